@@ -1,0 +1,45 @@
+/* Completion queues, shared by the connections of one loop and device. */
+#pragma once
+
+#include "xprt/engine/provider.h"
+
+#define CQ_BATCH 16
+#define CQ_BUDGET 256
+#define CQ_MIN_ENTRIES 4096
+
+enum cq_kind {
+	CQ_SEND,
+	CQ_RECEIVE
+};
+
+struct cq {
+	struct device *device;
+	uint32_t size;
+	void *state; /* the provider's */
+
+	/* Private. */
+	struct list link;
+	enum cq_kind kind;
+	uint32_t reserved;
+	bool armed;
+	struct task run;
+	uint64_t polled;
+	struct list barriers;
+};
+
+/* Reserves @entries on a CQ with room for them, and makes a new CQ if none has. */
+int cq_reserve(struct device *device, enum cq_kind kind, uint32_t entries, struct cq **cq);
+void cq_unreserve(struct cq *cq, uint32_t entries);
+/* For device.c, when nothing is reserved any more. */
+void cq_destroy_all(struct device *device);
+
+/* For providers: the armed @cq has a new entry. */
+void cq_notify(struct cq *cq);
+
+struct cq_barrier {
+	struct task task;
+	uint64_t polled;
+};
+
+/* Defers @barrier's task once every entry that is now in @cq has been handled. */
+void cq_barrier(struct cq *cq, struct cq_barrier *barrier);
