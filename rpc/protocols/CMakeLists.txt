@@ -1,0 +1,2 @@
+add_protocol(nfs3)
+add_protocol(mount3)
