@@ -3,7 +3,14 @@
 
 #include "rpc/server.h"
 
+/* A call is known by its host, header and length, and by this much of its arguments. */
+#define REPLAY_CHECKED_BYTES 1024
+/* After this long, the same call under the same XID is a new one. */
+#define REPLAY_LIFETIME (300 * SECOND)
+
+/* @max_bytes bounds the finished calls; those in progress are never forgotten. NULL on failure. */
 struct replay_cache *replay_cache_create(size_t max_bytes);
+/* Once no request is in hand. Accepts NULL. */
 void replay_cache_destroy(struct replay_cache *cache);
 
 /*
