@@ -1,0 +1,1 @@
+target_sources(rpc PRIVATE lookup.c)
