@@ -1,0 +1,41 @@
+/* The syntax of single values. On false, @problem says what is wrong and what would be right. */
+#pragma once
+
+#include "config/problem.h"
+
+#include <netinet/in.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define BLANKS " \t\r\n\v\f"
+
+/* Where to listen. */
+struct endpoint {
+	union {
+		struct sockaddr any; /* AF_UNSPEC for "off" */
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	};
+};
+
+/* Decimal digits and nothing else. */
+bool parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value,
+		  struct problem *problem);
+/* Bytes, with an optional K, M, G or T: powers of 1024. */
+bool parse_size(const char *text, uint64_t min, uint64_t max, uint64_t *value,
+		struct problem *problem);
+bool parse_switch(const char *text, bool *value, struct problem *problem);
+/* The index of @text in @choices, which ends with NULL. */
+bool parse_choice(const char *text, const char *const *choices, uint64_t *value,
+		  struct problem *problem);
+/* "off", or ADDRESS:PORT with IPv6 in brackets. Either half may be left to its default. */
+bool parse_endpoint(const char *text, const char *default_host, uint16_t default_port,
+		    struct endpoint *endpoint, struct problem *problem);
+
+void print_size(uint64_t size, FILE *out);
+void print_endpoint(const struct endpoint *endpoint, FILE *out);
+
+/* Letter case does not count, and '_' stands for '-'. */
+bool same_word(const char *a, const char *b);
+/* Cuts the blanks from both ends, in place. */
+char *trim(char *text);

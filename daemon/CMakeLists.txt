@@ -1,0 +1,1 @@
+add_parts(nfs gateway cli)
