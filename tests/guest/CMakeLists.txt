@@ -1,0 +1,1 @@
+add_script(guest_harness guest self-test)
