@@ -1,5 +1,7 @@
 #include "rpc/bind/lookup.h"
 
+#include "rpc/bind/universal.h"
+
 #include <errno.h>
 #include <rpc/pmap_prot.h>
 #include <rpc/rpcb_prot.h>
@@ -13,46 +15,25 @@ static bool uses_portmap(const struct rpcbind_lookup *lookup)
 	return lookup->host.any.sa_family == AF_INET;
 }
 
-/* A universal address ends in the two bytes of its port: "::1.8.1" is [::1]:2049. */
-static int port_of_universal_address(const rpc_bytes *text)
-{
-	uint32_t end = text->len;
-	int port = 0;
-
-	if (!end)
-		return -ENOENT;
-	for (int shift = 0; shift <= 8; shift += 8, end--) {
-		int byte = 0;
-		int weight = 1;
-
-		for (; end && weight <= 100; end--, weight *= 10) {
-			unsigned int digit = text->data[end - 1] - (unsigned int)'0';
-
-			if (digit > 9)
-				break;
-			byte += (int)digit * weight;
-		}
-		if (!end || weight == 1 || byte > UINT8_MAX || text->data[end - 1] != '.')
-			return -EPROTO;
-		port |= byte << shift;
-	}
-	return port ? port : -ENOENT;
-}
-
 static int decode_port(struct rpcbind_lookup *lookup)
 {
+	union address address;
 	rpc_bytes text;
-	uint32_t port;
+	uint32_t port = 0;
 
 	if (lookup->call.error)
 		return lookup->call.error;
-	if (!uses_portmap(lookup)) {
-		if (!rpc_call_decode(&lookup->call, XDR_PROC(xdr_rpc_bytes), &text))
+	if (uses_portmap(lookup)) {
+		if (!rpc_call_decode(&lookup->call, XDR_PROC(xdr_uint32_t), &port) ||
+		    port > UINT16_MAX)
 			return -EPROTO;
-		return port_of_universal_address(&text);
-	}
-	if (!rpc_call_decode(&lookup->call, XDR_PROC(xdr_uint32_t), &port) || port > UINT16_MAX)
+	} else if (!rpc_call_decode(&lookup->call, XDR_PROC(xdr_rpc_bytes), &text)) {
 		return -EPROTO;
+	} else if (text.len) {
+		if (!universal_parse(text.data, text.len, &address))
+			return -EPROTO;
+		port = address_port(&address);
+	}
 	return port ? (int)port : -ENOENT;
 }
 
