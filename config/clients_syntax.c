@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
-
 static const struct flag {
 	const char *names[2]; /* for false and for true */
 	size_t offset;
@@ -45,7 +43,7 @@ static bool parse_id(const char *name, const char *text, uint32_t *id, struct pr
 	uint64_t value;
 
 	/* To the kernel, the highest id means "leave as it is". */
-	if (!parse_number(text, 0, UINT32_MAX - 1, &value, problem))
+	if (!value_number(text, 0, UINT32_MAX - 1, &value, problem))
 		return problem_locate(problem, "%s", name);
 	*id = (uint32_t)value;
 	return true;
@@ -64,7 +62,7 @@ static bool parse_option(struct client_rule *rule, char *option, unsigned int *g
 		return parse_id("anongid", value, &rule->anon_gid, problem);
 	if (value && same_word(guess.word, "sec") && same_word(value, "sys"))
 		return true;
-	for (unsigned int i = 0; i < 2 * COUNT(flags); i++) {
+	for (unsigned int i = 0; i < 2 * ARRAY_SIZE(flags); i++) {
 		const struct flag *flag = &flags[i / 2];
 
 		guess_offer(&guess, flag->names[i % 2]);
@@ -79,7 +77,7 @@ static bool parse_option(struct client_rule *rule, char *option, unsigned int *g
 		*((bool *)rule + flag->offset) = i % 2;
 		return true;
 	}
-	for (size_t i = 0; i < COUNT(others); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
 		guess_offer(&guess, others[i].name);
 		if (!same_word(guess.word, others[i].name))
 			continue;
@@ -116,7 +114,7 @@ static bool parse_prefix(struct client_rule *rule, const char *text, struct prob
 		return !(host_bits & (host_bits + 1)) ||
 		       problem_set(problem, "the netmask %s has gaps", text);
 	}
-	if (!parse_number(text, 0, rule->prefix_len, &len, problem))
+	if (!value_number(text, 0, rule->prefix_len, &len, problem))
 		return problem_locate(problem, "the prefix length of %s", rule->text);
 	rule->prefix_len = (uint8_t)len;
 	return true;
@@ -257,7 +255,7 @@ bool client_rules_parse(struct client_rules *rules, const char *text, struct pro
 void client_rule_print(const struct client_rule *rule, FILE *out)
 {
 	fprintf(out, "%s(", rule->text);
-	for (size_t i = 0; i < COUNT(flags); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		fprintf(out, "%s,", flags[i].names[*((const bool *)rule + flags[i].offset)]);
 	fprintf(out, "anonuid=%u,anongid=%u)", rule->anon_uid, rule->anon_gid);
 }

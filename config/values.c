@@ -42,7 +42,7 @@ static const char *read_digits(const char *text, uint64_t *value)
 	return at == text ? NULL : at;
 }
 
-bool parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value,
+bool value_number(const char *text, uint64_t min, uint64_t max, uint64_t *value,
 		  struct problem *problem)
 {
 	const char *end = read_digits(text, value);
@@ -83,7 +83,7 @@ static struct size_text format_size(uint64_t size)
 	return out;
 }
 
-bool parse_size(const char *text, uint64_t min, uint64_t max, uint64_t *value,
+bool value_size(const char *text, uint64_t min, uint64_t max, uint64_t *value,
 		struct problem *problem)
 {
 	const char *end = read_digits(text, value);
@@ -101,13 +101,13 @@ void print_size(uint64_t size, FILE *out)
 	fputs(format_size(size).text, out);
 }
 
-bool parse_switch(const char *text, bool *value, struct problem *problem)
+bool value_switch(const char *text, bool *value, struct problem *problem)
 {
 	/* As in nfs.conf(5). */
 	static const char *const words[] = { "no",    "yes",  "n", "y", "off", "on",
 					     "false", "true", "f", "t", "0",   "1" };
 
-	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 		if (same_word(text, words[i])) {
 			*value = i % 2;
 			return true;
@@ -116,7 +116,7 @@ bool parse_switch(const char *text, bool *value, struct problem *problem)
 	return problem_set(problem, "'%.200s' is neither yes nor no", text);
 }
 
-bool parse_choice(const char *text, const char *const *choices, uint64_t *value,
+bool value_choice(const char *text, const char *const *choices, uint64_t *value,
 		  struct problem *problem)
 {
 	for (*value = 0; choices[*value]; ++*value)
@@ -179,7 +179,7 @@ static bool split_endpoint(char *text, const char **host, const char **port)
 	return true;
 }
 
-bool parse_endpoint(const char *text, const char *default_host, uint16_t default_port,
+bool value_endpoint(const char *text, const char *default_host, uint16_t default_port,
 		    struct endpoint *endpoint, struct problem *problem)
 {
 	char copy[INET6_ADDRSTRLEN + IF_NAMESIZE + sizeof("[%]:65535")];
@@ -192,7 +192,7 @@ bool parse_endpoint(const char *text, const char *default_host, uint16_t default
 		return true;
 	if ((size_t)snprintf(copy, sizeof(copy), "%s", text) < sizeof(copy) &&
 	    split_endpoint(copy, &host, &port_text)) {
-		if (port_text && !parse_number(port_text, 0, UINT16_MAX, &port, problem))
+		if (port_text && !value_number(port_text, 0, UINT16_MAX, &port, problem))
 			return problem_locate(problem, "port");
 		if (parse_host(host, (uint16_t)port, endpoint))
 			return true;

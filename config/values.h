@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/problem.h"
+#include "xprt/base/macros.h"
 
 #include <netinet/in.h>
 #include <stdint.h>
@@ -19,17 +20,17 @@ struct endpoint {
 };
 
 /* Decimal digits and nothing else. */
-bool parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value,
+bool value_number(const char *text, uint64_t min, uint64_t max, uint64_t *value,
 		  struct problem *problem);
 /* Bytes, with an optional K, M, G or T: powers of 1024. */
-bool parse_size(const char *text, uint64_t min, uint64_t max, uint64_t *value,
+bool value_size(const char *text, uint64_t min, uint64_t max, uint64_t *value,
 		struct problem *problem);
-bool parse_switch(const char *text, bool *value, struct problem *problem);
+bool value_switch(const char *text, bool *value, struct problem *problem);
 /* The index of @text in @choices, which ends with NULL. */
-bool parse_choice(const char *text, const char *const *choices, uint64_t *value,
+bool value_choice(const char *text, const char *const *choices, uint64_t *value,
 		  struct problem *problem);
 /* "off", or ADDRESS:PORT with IPv6 in brackets. Either half may be left to its default. */
-bool parse_endpoint(const char *text, const char *default_host, uint16_t default_port,
+bool value_endpoint(const char *text, const char *default_host, uint16_t default_port,
 		    struct endpoint *endpoint, struct problem *problem);
 
 void print_size(uint64_t size, FILE *out);
