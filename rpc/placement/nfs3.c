@@ -1,0 +1,67 @@
+/* NFS version 3 (RFC 1813), with the eligible items of RFC 8267, section 4. */
+#include "rpc/placement/rules.h"
+
+#define HANDLE OPAQUE(64)
+#define NAME OPAQUE(ANY)
+#define WHERE HANDLE, NAME
+#define TIME FIXED(8)
+#define VERIFIER FIXED(8)
+#define FATTR FIXED(84)
+#define POST_OP OPTIONAL(FATTR)
+#define WCC OPTIONAL(U64, TIME, TIME), POST_OP
+#define SET_TIME UNION(ARM(2, TIME), DEFAULT(VOID))
+#define SATTR OPTIONAL(U32), OPTIONAL(U32), OPTIONAL(U32), OPTIONAL(U64), SET_TIME, SET_TIME
+
+/* The status, and then @failure or the rest. */
+#define RESULT(failure, ...) SHAPE(UNION(ARM(0, __VA_ARGS__), DEFAULT(failure)))
+#define CREATED RESULT(WCC, OPTIONAL(HANDLE), POST_OP, WCC)
+
+const struct operation nfs3_rules[NFS3_RULES] = {
+	/* GETATTR */
+	[1] = { SHAPE(HANDLE), RESULT(VOID, FATTR) },
+	/* SETATTR */
+	[2] = { SHAPE(HANDLE, SATTR, OPTIONAL(TIME)), SHAPE(U32, WCC) },
+	/* LOOKUP */
+	[3] = { SHAPE(WHERE), RESULT(POST_OP, HANDLE, POST_OP, POST_OP) },
+	/* ACCESS */
+	[4] = { SHAPE(HANDLE, U32), RESULT(POST_OP, POST_OP, U32) },
+	/* READLINK */
+	[5] = { SHAPE(HANDLE), RESULT(POST_OP, POST_OP, DIRECT(LINK_TEXT_MAX)) },
+	/* READ */
+	[6] = { SHAPE(HANDLE, U64, COUNT), RESULT(POST_OP, POST_OP, U32, U32, DIRECT(ASKED)) },
+	/* WRITE */
+	[7] = { SHAPE(HANDLE, U64, U32, U32, DIRECT(ANY)), RESULT(WCC, WCC, U32, U32, VERIFIER) },
+	/* CREATE */
+	[8] = { SHAPE(WHERE, UNION(ARM(0, SATTR), ARM(1, SATTR), ARM(2, VERIFIER))), CREATED },
+	/* MKDIR */
+	[9] = { SHAPE(WHERE, SATTR), CREATED },
+	/* SYMLINK */
+	[10] = { SHAPE(WHERE, SATTR, DIRECT(ANY)), CREATED },
+	/* MKNOD: block and character devices, sockets and FIFOs */
+	[11] = { SHAPE(WHERE, UNION(ARM(3, SATTR, U64), ARM(4, SATTR, U64), ARM(6, SATTR),
+				    ARM(7, SATTR), DEFAULT(VOID))),
+		 CREATED },
+	/* REMOVE */
+	[12] = { SHAPE(WHERE), SHAPE(U32, WCC) },
+	/* RMDIR */
+	[13] = { SHAPE(WHERE), SHAPE(U32, WCC) },
+	/* RENAME */
+	[14] = { SHAPE(WHERE, WHERE), SHAPE(U32, WCC, WCC) },
+	/* LINK */
+	[15] = { SHAPE(HANDLE, WHERE), SHAPE(U32, POST_OP, WCC) },
+	/* READDIR. The count should cover all the results, but servers apply it to the entries. */
+	[16] = { SHAPE(HANDLE, U64, VERIFIER, COUNT),
+		 RESULT(POST_OP, POST_OP, VERIFIER, LIST(ASKED, U64, NAME, U64), U32) },
+	/* READDIRPLUS */
+	[17] = { SHAPE(HANDLE, U64, VERIFIER, U32, COUNT),
+		 RESULT(POST_OP, POST_OP, VERIFIER,
+			LIST(ASKED, U64, NAME, U64, POST_OP, OPTIONAL(HANDLE)), U32) },
+	/* FSSTAT */
+	[18] = { SHAPE(HANDLE), RESULT(POST_OP, POST_OP, FIXED(6 * 8), U32) },
+	/* FSINFO */
+	[19] = { SHAPE(HANDLE), RESULT(POST_OP, POST_OP, FIXED(7 * 4), U64, TIME, U32) },
+	/* PATHCONF */
+	[20] = { SHAPE(HANDLE), RESULT(POST_OP, POST_OP, FIXED(6 * 4)) },
+	/* COMMIT */
+	[21] = { SHAPE(HANDLE, U64, U32), RESULT(WCC, WCC, VERIFIER) },
+};
