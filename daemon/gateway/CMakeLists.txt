@@ -1,0 +1,15 @@
+add_library(gateway STATIC
+	admit.c
+	claims.c
+	cycle.c
+	dial.c
+	gateway.c
+	link.c
+	nolocks.c
+	programs.c
+	proxy.c
+	relay.c
+	routes.c
+	upstream.c
+)
+target_link_libraries(gateway PUBLIC config placement rpc)
