@@ -158,7 +158,7 @@ static bool finish_route(struct config *config, struct route_config *route, stru
 	if (!route->upstream)
 		return problem_set(problem, "route '%s' needs an upstream", route->name);
 
-	const char *fault = config->check_upstream ? config->check_upstream(route->upstream) : NULL;
+	const char *fault = config->check_upstream ? config->check_upstream(route) : NULL;
 
 	if (fault)
 		return problem_set(problem, "upstream '%.200s': %s", route->upstream, fault);

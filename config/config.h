@@ -32,6 +32,7 @@ struct settings {
 	uint64_t reply_cache;
 	uint64_t max_connections;
 	uint64_t stall_timeout; /* seconds */
+	uint64_t lock_grace;	/* seconds */
 	char *state_dir;
 	char *control; /* or "off" */
 	struct endpoint metrics;
@@ -47,7 +48,7 @@ struct config {
 
 	/* Optional, for what only other layers can judge: NULL, or a phrase that says what is
 	 * wrong. */
-	const char *(*check_upstream)(const char *url);
+	const char *(*check_upstream)(const struct route_config *route);
 	const char *(*check_directory)(const char *path);
 
 	/* Private: where each setting was last given. */

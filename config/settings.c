@@ -47,6 +47,8 @@ const struct setting settings_table[] = {
 	  "clients at once, on both listeners", .min = 1, .max = 1000000 },
 	{ "stall-timeout", &number_type, DAEMON(stall_timeout), "30", "SECONDS",
 	  "how long a peer may hold up one transfer", .min = 1, .max = 3600 },
+	{ "lock-grace", &number_type, DAEMON(lock_grace), "90", "SECONDS",
+	  "time to reclaim locks after a restart", .min = 1, .max = 3600 },
 	{ "state-dir", &text_type, DAEMON(state_dir), "auto", "DIR",
 	  "where the key for file handles is kept", .reloads = false },
 	{ "control", &socket_type, DAEMON(control), "auto", "PATH|off",

@@ -1,1 +1,30 @@
+add_library(places STATIC places.c)
+
 add_parts(nfs gateway cli)
+
+if(NOT (TARGET nfs AND EXISTS ${PROJECT_SOURCE_DIR}/rpc/server.c))
+	return()
+endif()
+
+add_executable(rpcrdmad
+	addresses.c
+	listeners.c
+	load.c
+	logging.c
+	main.c
+	monitor/control.c
+	monitor/gate.c
+	monitor/metrics.c
+	monitor/prometheus.c
+	monitor/report.c
+	monitor/survey.c
+	monitor/watchdog.c
+	reload.c
+	resources.c
+	services.c
+	signals.c
+	threads.c
+)
+target_link_libraries(rpcrdmad PRIVATE gateway nfs config places rpc PkgConfig::SYSTEMD)
+set_target_properties(rpcrdmad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS rpcrdmad DESTINATION ${CMAKE_INSTALL_SBINDIR})
