@@ -51,6 +51,8 @@
 # Servers and clients; each start_* returns once the server answers
 #   start_rpcrdmad ARG...   with its state in $TMP/NAME.state. NAME=other start_rpcrdmad ... names
 #                           a second one, and WRAP='prlimit --nofile=64' runs it under a command
+#   counter NAME            one of the counters of a daemon given --control "$TMP/control"
+#   all_given_back          whether it has no connection, and nothing that one held
 #   start_rpcbind, start_statd
 #   start_ganesha DIR [PORT]    NFSv3 at DIR and NFSv4 at /export, on TCP 2049; MOUNT on 20048
 #   start_knfsd [DIR [PORT [RDMA_PORT]]]    in a guest: /srv, on 2049 and 20049; MOUNT on 20048.
@@ -186,6 +188,18 @@ start_rpcrdmad() {
 	spawn "$name" "${wrap[@]}" "$BUILD/rpcrdmad" --state-dir "$TMP/$name.state" "$@"
 	must_exit_cleanly[$name]=yes
 	wait_for serves "$name" logged "$name" '\<ready\>'
+}
+
+counters() {
+	rpcrdma status --control "$TMP/control" --json | tr -d ' \t\n' | grep -o '"counters":{[^}]*'
+}
+
+counter() {
+	counters | grep -oP "\"$1\":\K[0-9]+"
+}
+
+all_given_back() {
+	[[ $(counters | grep -oE '"(connections|cq_entries_reserved|regions|buffer_bytes)":0\>' | wc -l) == 4 ]]
 }
 
 answers_rpc() {
