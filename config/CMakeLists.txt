@@ -11,6 +11,20 @@ add_library(config STATIC
 	types.c
 	values.c
 )
-target_compile_definitions(config PRIVATE
-	CONFIG_DEFAULT_FILE="${CMAKE_INSTALL_FULL_SYSCONFDIR}/rpcrdmad.conf")
 target_link_libraries(config PRIVATE PkgConfig::INIH)
+
+install(DIRECTORY samples/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+
+# The programs read /etc under any prefix. Only a system-wide install writes there, and it never
+# replaces a file that the operator may have edited.
+install(CODE "set(defaults \"${CMAKE_CURRENT_SOURCE_DIR}/defaults\")")
+install(CODE [[
+	if(CMAKE_INSTALL_PREFIX MATCHES "^/usr(/local)?$")
+		foreach(name rpcrdmad.conf rpcrdmad-gateway.conf)
+			file(INSTALL TYPE DIRECTORY FILES "" DESTINATION /etc/${name}.d)
+			if(NOT EXISTS "$ENV{DESTDIR}/etc/${name}")
+				file(INSTALL "${defaults}/${name}" DESTINATION /etc)
+			endif()
+		endforeach()
+	endif()
+]])

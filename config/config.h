@@ -4,6 +4,8 @@
 #include "config/services.h"
 #include "config/values.h"
 
+#define CONFIG_DEFAULT_FILE "/etc/rpcrdmad.conf"
+
 #define CONFIG_MAX_SETTINGS 32
 #define CONFIG_MAX_EXPORTS 4096
 #define CONFIG_MAX_ROUTES 64

@@ -28,3 +28,5 @@ add_executable(rpcrdmad
 target_link_libraries(rpcrdmad PRIVATE gateway nfs config places rpc PkgConfig::SYSTEMD)
 set_target_properties(rpcrdmad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS rpcrdmad DESTINATION ${CMAKE_INSTALL_SBINDIR})
+install(FILES rpcrdmad.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+	RENAME rpcrdmad)

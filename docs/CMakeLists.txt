@@ -1,0 +1,8 @@
+foreach(section 1 3 5 8)
+	install(DIRECTORY man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section}
+		FILES_MATCHING PATTERN *.${section})
+endforeach()
+
+install(FILES ../README.md ../CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(DIRECTORY ./ DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs
+	PATTERN man EXCLUDE REGEX "/docs/\\.?/?CMakeLists\\.txt$" EXCLUDE)
