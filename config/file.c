@@ -96,6 +96,8 @@ static bool read_logical_line(struct reader *reader, char *line)
 				reader->problem,
 				"a comment in a continued line; give it a line of its own");
 		line[len - 1] = ' ';
+		if (len == 1)
+			len = 0;
 	}
 }
 
@@ -202,12 +204,23 @@ static char *next_line(char *line, UNUSED int size, void *arg)
 	return NULL;
 }
 
+/* In a file, a relative path would depend on where the daemon is started. */
+static bool check_absolute(const struct setting *setting, const char *value,
+			   struct problem *problem)
+{
+	if (!setting->path || *value == '/' || same_word(value, setting->initial) ||
+	    (setting->type == &socket_type && same_word(value, "off")))
+		return true;
+	return problem_set(problem, "a path in a file must start with '/'");
+}
+
 static bool apply(struct reader *reader, const char *key, char *value)
 {
 	struct problem *problem = reader->problem;
 	char place[PATH_MAX + 16];
 
-	if (!isalpha((unsigned char)*key) || strchr(key, '('))
+	/* inih takes ':' for '=', so a rule on a line of its own can look like a setting. */
+	if (!isalpha((unsigned char)*key) || strpbrk(key, "(0123456789"))
 		return problem_set(problem, NOT_A_SETTING);
 	if (!reader->object)
 		return problem_set(problem, "'%.200s' needs a header above it, such as [rpcrdmad]",
@@ -225,7 +238,8 @@ static bool apply(struct reader *reader, const char *key, char *value)
 	*given_on = reader->line;
 	snprintf(place, sizeof(place), "%s:%u", reader->name, reader->line);
 	value = unquote(value, problem);
-	if (!value || !config_set(reader->config, setting, reader->object, value, place, problem))
+	if (!value || !config_set(reader->config, setting, reader->object, value, place, problem) ||
+	    !check_absolute(setting, value, problem))
 		return problem_locate(problem, "%s", setting->name);
 	return true;
 }

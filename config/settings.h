@@ -32,6 +32,7 @@ struct setting {
 	const char *flag;    /* where it is not the name */
 	enum section section;
 	bool reloads;
+	bool path;
 
 	/* For the types that use them. */
 	uint64_t min;
