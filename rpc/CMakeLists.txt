@@ -15,7 +15,13 @@ function(add_protocol name)
 endfunction()
 
 add_library(rpc STATIC
+	client.c
+	header.c
+	request.c
+	server.c
 	stream.c
+	tally.c
+	url.c
 )
 target_link_libraries(rpc PUBLIC xprt PkgConfig::TIRPC)
 add_parts(protocols replay bind placement lib)

@@ -12,6 +12,7 @@
 #define RPC_CLIENT_MAX_ADDRESSES 4
 
 struct rpc_client;
+struct rpc_connection;
 
 struct rpc_client_options {
 	/* Tried in turn. */
@@ -68,6 +69,11 @@ struct rpc_call {
 
 /* Starts to connect at once. Returns NULL if memory is short. */
 struct rpc_client *rpc_client_create(struct loop *loop, const struct rpc_client_options *options);
+/*
+ * For calls back along @connection (RFC 8167). It never reconnects: once that has closed, its calls
+ * fail with -ECONNRESET. Destroying it leaves the connection open.
+ */
+struct rpc_client *rpc_client_attach(struct rpc_connection *connection);
 /* Its calls complete with -ECANCELED in the passes that follow, and then it frees itself. */
 void rpc_client_destroy(struct rpc_client *client);
 /* The present connection, to read its fields, or NULL. */

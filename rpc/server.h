@@ -141,6 +141,7 @@ void rpc_reply_message(struct rpc_request *request, const struct message *reply)
 /* RPC_PROGUNAVAIL, RPC_PROCUNAVAIL, RPC_CANTDECODEARGS or RPC_SYSTEMERROR. */
 void rpc_refuse(struct rpc_request *request, enum clnt_stat status);
 void rpc_refuse_auth(struct rpc_request *request, enum auth_stat why);
+void rpc_refuse_with(struct rpc_request *request, const struct rpc_reply_header *refusal);
 /* No reply at all. Linux then waits out its whole timeout, so close the connection too. */
 void rpc_drop(struct rpc_request *request);
 

@@ -19,4 +19,4 @@ function(add_script name label script)
 		ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
 endfunction()
 
-add_parts(guest xprt rpc transport nfs locks library tool gateway service faults fuzz bench)
+add_parts(guest xprt rpc requester transport nfs locks library tool gateway service faults fuzz bench)

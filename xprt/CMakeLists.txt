@@ -2,6 +2,40 @@ add_library(xprt STATIC
 	base/address.c
 	base/log.c
 	base/text.c
+	base/thread.c
+	calls.c
+	connection.c
+	engine/buffer.c
+	engine/cq.c
+	engine/device.c
+	engine/loop.c
+	engine/provider.c
+	engine/qp.c
+	engine/quota.c
+	engine/timer.c
+	engine/watch.c
+	engine/workqueue.c
+	iwarp/cq.c
+	iwarp/endpoint.c
+	iwarp/mpa.c
+	iwarp/receive.c
+	iwarp/send.c
+	iwarp/window.c
+	listener.c
+	memlock.c
+	rdma/call.c
+	rdma/header.c
+	rdma/rdma.c
+	rdma/reply.c
+	rdma/requester.c
+	rdma/responder.c
+	rdma/send.c
+	socket/dial.c
+	socket/listen.c
+	socket/output.c
+	socket/socket.c
+	tcp/records.c
+	tcp/tcp.c
 )
 target_link_libraries(xprt PUBLIC PkgConfig::EVENT Threads::Threads PRIVATE PkgConfig::ISAL)
 add_parts(verbs)

@@ -19,5 +19,6 @@ struct memlock_plan {
 int memlock_fit(struct memlock_plan *plan);
 
 /* For the RDMA transport, from any thread: take and give back one connection's part. */
+size_t memlock_connection_size(unsigned int receives, size_t inline_size);
 bool memlock_reserve(size_t bytes);
 void memlock_release(size_t bytes);

@@ -38,6 +38,8 @@ struct xprt_options {
 	bool no_remote_invalidation;
 
 	/* For connecting on TCP. */
+	union address source; /* this host's address to connect from; its port is ignored */
+	uint16_t source_port; /* tried first, and then the next few */
 	bool privileged_port; /* if the process may not bind one, an ordinary port is used */
 	const void *preamble; /* bytes to send ahead of the first record; copied */
 	size_t preamble_len;

@@ -29,9 +29,8 @@ struct cq {
 
 /* Reserves @entries on a CQ with room for them, and makes a new CQ if none has. */
 int cq_reserve(struct device *device, enum cq_kind kind, uint32_t entries, struct cq **cq);
+/* Not from a completion's callback. A CQ goes with its last reservation. */
 void cq_unreserve(struct cq *cq, uint32_t entries);
-/* For device.c, when nothing is reserved any more. */
-void cq_destroy_all(struct device *device);
 
 /* For providers: the armed @cq has a new entry. */
 void cq_notify(struct cq *cq);

@@ -7,7 +7,7 @@
 void device_add(struct loop *loop, struct device *device);
 
 void device_hold(struct device *device);
-/* The last user takes the CQs and the registrations with it, so the device can be removed. */
+/* The last user takes the registrations with it, so the device can be removed. */
 void device_put(struct device *device);
 
 /* The registration of @buf's slab, which is made on first use. */

@@ -42,11 +42,13 @@ enum loop_priority {
 
 /* The kinds of object that a loop recycles. */
 enum loop_object {
+	LOOP_RDMA_REQUEST,
+	LOOP_RDMA_SLOT,
 	LOOP_WR,
 	LOOP_REP,
 	LOOP_PIECE,
-	LOOP_REQUEST,
-	LOOP_SLOT,
+	LOOP_TCP_REQUEST,
+	LOOP_TCP_SLOT,
 	LOOP_OBJECTS
 };
 
@@ -63,6 +65,7 @@ struct loop {
 	struct loop_stats stats; /* other threads copy them with loop_call() */
 
 	/* For the transport alone. */
+	bool polling; /* traffic is dense, so the loop will not sleep after this pass */
 	struct list deferred;
 	struct list flushes;
 	struct list devices;
@@ -120,6 +123,7 @@ void loop_call(struct loop *loop, void (*function)(void *arg), void *arg);
 /* A one-shot timer of control priority. It may be restarted or freed from its own callback. */
 struct timer {
 	struct event event;
+	struct loop *loop;
 	void (*expired)(struct timer *timer);
 };
 

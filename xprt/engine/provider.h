@@ -101,6 +101,7 @@ struct wr {
 	struct list link;
 	struct qp *qp;
 	void *owner;
+	bool posted;
 };
 
 /* One posted Receive. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "xprt/engine/cq.h"
+#include "xprt/engine/watch.h"
 
 struct qp_handler {
 	/* Time for qp_open(), Receives and qp_establish(). @peer is NULL when we connect. */
@@ -14,7 +15,7 @@ struct qp_handler {
 	/* A software device has a Send in hand: post a Receive for it, if the peer is owed one. */
 	void (*receive_wanted)(struct qp *qp);
 	/* The connection is lost: call qp_close(). May come from inside any call on @qp. */
-	void (*failed)(struct qp *qp, int error);
+	void (*failed)(struct qp *qp, int error, const char *reason);
 	/* After qp_close(): everything posted has completed. Close the windows, then qp_release().
 	 */
 	void (*drained)(struct qp *qp);
@@ -50,10 +51,9 @@ struct qp {
 	struct list posted;
 	struct list new_receives;
 	struct list receives;
+	struct watch stall;
 	struct task flush;
-	struct task teardown;
-	struct cq_barrier send_barrier;
-	struct cq_barrier receive_barrier;
+	struct cq_barrier barrier; /* each step of closing */
 };
 
 /* For providers. @peer need only last for the call. */
@@ -61,7 +61,7 @@ void qp_report_device(struct qp *qp, struct device *device, const struct qp_para
 void qp_report_established(struct qp *qp, const struct qp_params *peer);
 /* Returns NULL if the peer has sent more than it may. */
 struct rep *qp_demand_receive(struct qp *qp);
-/* Logs the first failure of @qp and tells its owner. @error is as for xprt_handler.closed(). */
+/* Tells the owner of the first failure of @qp. @error is as for xprt_handler.closed(). */
 void qp_fail(struct qp *qp, int error, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
@@ -91,7 +91,7 @@ bool rep_post(struct qp *qp, uint32_t size, cqe_done *done);
 /* Frees @rep. Returns its buffer, for the caller to put, or NULL if the Receive failed. */
 struct buf *rep_retire(struct rep *rep, const struct wc *wc);
 
-/* Opens @span to the peer, in time for whatever is posted next. NULL if @qp has failed. */
+/* Opens @span to the peer, in time for whatever is posted next. NULL if that fails @qp. */
 struct window *qp_expose(struct qp *qp, const struct span *span, enum window_access access);
 /* Finishes with a window that is not bound, or is invalidated, or whose queue pair has drained. */
 void qp_close_window(struct qp *qp, struct window *window);

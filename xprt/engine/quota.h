@@ -24,7 +24,7 @@ struct buf_waiter {
 	void (*granted)(struct buf_waiter *waiter, struct buf *buf);
 
 	/* Private. */
-	struct list link;
+	struct task task;
 	uint32_t size;
 };
 
@@ -36,5 +36,7 @@ void quota_close(struct quota *quota);
 struct buf *quota_try(struct quota *quota, size_t size);
 /* Likewise, an empty page buffer for up to 1 MiB. */
 struct buf *quota_try_pages(struct quota *quota, size_t size);
+/* Stops counting @buf, which may be NULL, against its quota. */
+void quota_disown(struct buf *buf);
 /* After quota_try() failed: granted() is called later, in order, exactly once. */
 void quota_wait(struct quota *quota, size_t size, struct buf_waiter *waiter);

@@ -19,6 +19,7 @@ struct work {
 	struct task task;
 	struct loop *loop;
 	struct workqueue *queue;
+	struct lane *lane;
 };
 
 /* @name is for its threads, which take no signals. Returns NULL with errno set. */
