@@ -246,7 +246,7 @@ start_ganesha() {
 }
 
 start_knfsd() {
-	local export=${1:-/srv} options=rw,insecure,no_root_squash,no_subtree_check,fsid=0 rdma=()
+	local folder=${1:-/srv} options=rw,insecure,no_root_squash,no_subtree_check,fsid=0 rdma=()
 
 	[[ -v DRIVER ]] || fail "the kernel's server runs only in a guest"
 	need rpc.nfsd
@@ -257,7 +257,7 @@ start_knfsd() {
 	echo 1048576 >/proc/fs/nfsd/max_block_size
 	mkdir -p /var/lib/nfs/v4recovery
 	touch /var/lib/nfs/{etab,rmtab}
-	exportfs -i -o "$options" "*:$export"
+	exportfs -i -o "$options" "*:$folder"
 	if [[ ! -v PID[mountd] ]]; then
 		spawn mountd rpc.mountd --foreground --port 20048
 		wait_for serves mountd answers_rpc 100005 3
