@@ -14,6 +14,7 @@
 #include <string.h>
 
 #define BOM "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define COMMENTS "#;"
 #define NOT_A_SETTING "expected 'key = value'; to continue the line before, end that with '\\'"
 
@@ -26,6 +27,7 @@ struct reader {
 	unsigned int lines_read;
 	unsigned int line; /* where the logical line in hand began */
 	bool unclaimed;	   /* inih has not found a setting in it */
+	bool odd_space;	   /* it has a blank that is not one, as text from a web page may */
 	bool failed;
 
 	enum section section;
@@ -83,6 +85,7 @@ static bool read_logical_line(struct reader *reader, char *line)
 
 		char *part = line + joint;
 
+		reader->odd_space = strstr(line, NO_BREAK_SPACE);
 		if (!strncmp(part, BOM, strlen(BOM)))
 			part += strlen(BOM);
 		part = trim(part);
@@ -122,6 +125,7 @@ static bool end_section(struct reader *reader)
 	if (!reader->object || config_finish(reader->config, reader->section, reader->problem))
 		return true;
 	reader->line = reader->section_line;
+	reader->odd_space = false;
 	return false;
 }
 
@@ -264,9 +268,11 @@ bool config_read(struct config *config, FILE *in, const char *name, struct probl
 	ini_inline_comment_prefixes = COMMENTS;
 	if (ini_parse_stream(next_line, &reader, take_setting, &reader) < 0)
 		return problem_set(problem, "out of memory");
-	if (reader.failed || !end_section(&reader))
-		return problem_locate(problem, "%s:%u", name, reader.line);
-	return true;
+	if (!reader.failed && end_section(&reader))
+		return true;
+	if (reader.odd_space)
+		problem_locate(problem, "the line has a no-break space (U+00A0)");
+	return problem_locate(problem, "%s:%u", name, reader.line);
 }
 
 static bool read_file(struct config *config, const char *path, struct problem *problem)

@@ -179,6 +179,7 @@ static void faults_in_a_file_have_a_line_and_a_cause(void)
 		{ "[export /a]\nclients = * \\\n# ::1 \\\n ::2", "f:2: a comment in a continued" },
 		{ "[export /a]\nclients = * \\\n ::1\nx = 1", "f:4: unknown key" },
 		{ "[export /a]\nclients = ::2\n\\\n*(rw)", "f:3: expected 'key = value'" },
+		{ "[rpcrdmad]\ntcp =\xc2\xa0off", "f:2: the line has a no-break space" },
 		{ "[route]", "f:1: a route needs a name" },
 		{ "\n[route a]\n\n[route b]", "f:2: route 'a' needs an upstream" },
 		{ "[route a]\nupstream=1\n[route b]\nupstream=2",
