@@ -26,7 +26,7 @@ struct channel {
 };
 
 /* The one channel of @loop, which lasts while it has users. Call both on that loop. */
-int channel_get(struct loop *loop, struct channel **channel);
+int channel_get(struct loop *loop, struct channel **result);
 void channel_put(struct channel *channel);
 
 /*

@@ -53,8 +53,8 @@ static inline int verbs_error(int error)
 }
 
 /* listener.c */
-int verbs_listen(struct listener *listener);
-void verbs_unlisten(struct listener *listener);
+int verbs_listen(struct listener *owner);
+void verbs_unlisten(struct listener *owner);
 
 /* endpoint.c */
 /* Takes the id of a CONNECT_REQUEST. Returns NULL if it had to reject it. */
@@ -69,13 +69,13 @@ void verbs_destroy(struct qp *qp);
 /* device.c */
 /* @loop's view of the device that @context is, with a reference for device_put(). */
 int verbs_open_device(struct loop *loop, struct ibv_context *context, struct verbs_device **device);
-void verbs_close_device(struct device *device);
+void verbs_close_device(struct device *base);
 int verbs_create_cq(struct cq *cq);
 void verbs_destroy_cq(struct cq *cq);
 int verbs_arm_cq(struct cq *cq);
 struct ibv_cq *verbs_cq_of(const struct cq *cq);
-int verbs_register_slab(struct device *device, const struct slab *slab, struct region **region);
-void verbs_deregister(struct region *region);
+int verbs_register_slab(struct device *base, const struct slab *slab, struct region **result);
+void verbs_deregister(struct region *base);
 /* Registers just @span, which costs a system call. NULL, with errno set, on failure. */
 struct ibv_mr *verbs_register_span(struct verbs_device *device, const struct span *span,
 				   unsigned int access);
@@ -89,9 +89,9 @@ void verbs_close_sinks(struct endpoint *endpoint);
 
 /* window.c */
 int verbs_open_window(struct qp *qp, const struct span *span, struct region *region,
-		      enum window_access access, struct window **window);
-void verbs_close_window(struct qp *qp, struct window *window);
-void verbs_describe_bind(const struct window *window, struct ibv_send_wr *request);
+		      enum window_access access, struct window **result);
+void verbs_close_window(struct qp *qp, struct window *base);
+void verbs_describe_bind(const struct window *base, struct ibv_send_wr *request);
 /* A device may refuse to destroy a queue pair that still has windows bound to it. */
 void verbs_revoke_windows(struct endpoint *endpoint);
 void verbs_free_idle_windows(struct verbs_device *device);
