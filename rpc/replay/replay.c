@@ -6,7 +6,7 @@
 
 #define SHARD_BITS 5
 #define SHARDS (1U << SHARD_BITS)
-#define LANE_BITS 4
+#define LANE_BITS 5
 #define LANES (1U << LANE_BITS)
 /* Room for every NFSv3 reply that is worth keeping. A longer one goes on the heap. */
 #define INLINE_REPLY 320
@@ -34,7 +34,7 @@ struct replay_entry {
 	struct replay_entry **link;
 	struct key key;
 	struct shard *shard;
-	struct lane *lane;
+	unsigned int lane;
 	struct list lane_link;
 	struct list duplicates; /* that wait for the reply */
 	/* The first call until it finishes, each duplicate, and the lane. */
@@ -46,20 +46,16 @@ struct replay_entry {
 };
 
 /*
- * The finished calls of some hosts, oldest first. The fullest lane gives way, so that a busy host
- * does not push out the replies that a host which has been cut off is about to ask for.
+ * Finished calls stand in lanes, oldest first, by host and procedure. The fullest lane gives way,
+ * so that a flood of WRITEs does not push out a REMOVE, nor a busy host one that is reconnecting.
  */
-struct lane {
-	struct list entries;
-	size_t bytes;
-};
-
 struct shard {
 	alignas(CACHE_LINE) pthread_mutex_t lock;
 	struct replay_entry **buckets;
-	size_t bytes; /* in its lanes */
 	struct freelist spare;
-	struct lane lanes[LANES];
+	size_t bytes; /* in all lanes */
+	size_t lane_bytes[LANES];
+	struct list lanes[LANES];
 };
 
 struct replay_cache {
@@ -98,7 +94,7 @@ struct replay_cache *replay_cache_create(size_t max_bytes)
 		pthread_mutex_init(&shard->lock, NULL);
 		shard->buckets = cache->buckets + i * cache->bucket_count;
 		for (unsigned int lane = 0; lane < LANES; lane++)
-			list_init(&shard->lanes[lane].entries);
+			list_init(&shard->lanes[lane]);
 	}
 	return cache;
 }
@@ -124,7 +120,7 @@ static void entry_forget(struct replay_entry *entry)
 		entry->next->link = entry->link;
 	if (entry->reply) {
 		list_remove(&entry->lane_link);
-		entry->lane->bytes -= entry_bytes(entry);
+		entry->shard->lane_bytes[entry->lane] -= entry_bytes(entry);
 		entry->shard->bytes -= entry_bytes(entry);
 	}
 	entry_put(entry);
@@ -133,12 +129,12 @@ static void entry_forget(struct replay_entry *entry)
 static void shard_trim(struct shard *shard, size_t max_bytes)
 {
 	while (shard->bytes > max_bytes) {
-		struct lane *fullest = shard->lanes;
+		unsigned int fullest = 0;
 
 		for (unsigned int i = 1; i < LANES; i++)
-			if (shard->lanes[i].bytes > fullest->bytes)
-				fullest = &shard->lanes[i];
-		entry_forget(container_of(fullest->entries.next, struct replay_entry, lane_link));
+			if (shard->lane_bytes[i] > shard->lane_bytes[fullest])
+				fullest = i;
+		entry_forget(container_of(shard->lanes[fullest].next, struct replay_entry, lane_link));
 	}
 }
 
@@ -230,7 +226,7 @@ static struct replay_entry *bucket_add(struct shard *shard, struct replay_entry 
 	*bucket = entry;
 	entry->key = *key;
 	entry->shard = shard;
-	entry->lane = &shard->lanes[lane];
+	entry->lane = lane;
 	list_init(&entry->duplicates);
 	entry->refs = 1;
 	entry->began = now;
@@ -282,7 +278,8 @@ bool replay_begin(struct replay_cache *cache, struct rpc_request *request)
 	key_init(&key, request);
 
 	uint64_t hash = key_hash(cache, &key, KEY_WORDS);
-	unsigned int lane = key_hash(cache, &key, ARRAY_SIZE(key.host)) >> (64 - LANE_BITS);
+	uint64_t host_hash = key_hash(cache, &key, ARRAY_SIZE(key.host));
+	unsigned int lane = ((host_hash >> (64 - LANE_BITS)) + key.procedure) % LANES;
 	struct shard *shard = &cache->shards[hash >> (64 - SHARD_BITS)];
 	uint32_t rest = hash >> (32 - SHARD_BITS);
 	struct replay_entry **bucket = &shard->buckets[(uint64_t)rest * cache->bucket_count >> 32];
@@ -333,8 +330,8 @@ void replay_finish(struct replay_cache *cache, struct replay_entry *entry,
 	list_splice(&duplicates, &entry->duplicates);
 	if (copy) {
 		entry->reply = copy;
-		list_append(&entry->lane->entries, &entry->lane_link);
-		entry->lane->bytes += entry_bytes(entry);
+		list_append(&shard->lanes[entry->lane], &entry->lane_link);
+		shard->lane_bytes[entry->lane] += entry_bytes(entry);
 		shard->bytes += entry_bytes(entry);
 		shard_trim(shard, cache->shard_bytes);
 	} else {
