@@ -1,7 +1,7 @@
 /* rpcrdma, the operator's tool. */
 #include "daemon/cli/command.h"
 
-#include "xprt/base/macros.h"
+#include "daemon/cli/events.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,6 +9,13 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
+	&ping_command,
+	&info_command,
+	&ls_command,
+	&get_command,
+	&put_command,
+	&bench_command,
+	&doctor_command,
 #ifdef HAVE_STATUS
 	&status_command,
 #endif
@@ -54,6 +61,7 @@ int main(int argc, char **argv)
 {
 	int status = dispatch(argc, argv);
 
+	events_stop();
 	if (fflush(stdout) || ferror(stdout)) {
 		fail("cannot write the output: %s", strerror(errno));
 		return EXIT_FAILURE;
