@@ -12,4 +12,4 @@ add_library(gateway STATIC
 	routes.c
 	upstream.c
 )
-target_link_libraries(gateway PUBLIC config placement rpc)
+target_link_libraries(gateway PUBLIC config placement rpc PRIVATE PkgConfig::ISAL)

@@ -4,10 +4,17 @@
 #include "rpc/url.h"
 
 #include <errno.h>
+#include <isa-l/crc.h>
 
 #define RETRY_FIRST (100 * MILLISECOND)
 #define RETRY_MAX (3 * SECOND)
 #define LOOKUP_TIMEOUT (5 * SECOND)
+
+/* Within what Linux's own clients use, and with room above for the neighbours that come next. */
+#define PRIVILEGED_FIRST 665
+#define PRIVILEGED_COUNT 350
+#define ORDINARY_FIRST 32768
+#define ORDINARY_COUNT 28000
 
 /* Each address is tried at once; whole rounds back off, spread out so that clients do not herd. */
 static void try_again(struct dial *dial, int error)
@@ -43,6 +50,21 @@ static void not_connected(struct xprt *xprt, int error)
 		try_again(dial, error);
 }
 
+/*
+ * A reply cache knows a TCP client by address and port. So that it still knows this one after a
+ * cut or a restart, the port follows from what the client keeps: over RDMA, not its own port.
+ */
+static uint16_t source_port(const struct dial *dial)
+{
+	const struct xprt *client = dial->client;
+	struct address_text name = client->kind == XPRT_TCP ? address_format(&client->peer)
+							    : address_format_host(&client->peer);
+	uint32_t hash = crc32_ieee(dial->to.version, (uint8_t *)name.text, strlen(name.text));
+
+	return client->privileged ? PRIVILEGED_FIRST + hash % PRIVILEGED_COUNT
+				  : ORDINARY_FIRST + hash % ORDINARY_COUNT;
+}
+
 static void connect_to(struct dial *dial, enum xprt_kind kind)
 {
 	static const struct xprt_handler handler = { connected, NULL, not_connected };
@@ -51,6 +73,7 @@ static void connect_to(struct dial *dial, enum xprt_kind kind)
 	uint8_t preamble[PROXY_HEADER_MAX];
 
 	options.kind = kind;
+	options.source_port = source_port(dial);
 	options.privileged_port = dial->client->privileged;
 	if (upstream->proxy_protocol) {
 		options.preamble = preamble;
