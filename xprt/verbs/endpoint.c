@@ -36,8 +36,6 @@ static void introduce(struct task *task)
 		return;
 	}
 	address_set(&qp->local, rdma_get_local_addr(endpoint->id));
-	/* MPA is the adapter's affair, and it does not tell. */
-	qp->crc = false;
 	qp_report_device(qp, &endpoint->device->base, qp->passive ? &endpoint->request : NULL);
 }
 
