@@ -12,7 +12,7 @@ set(SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined o
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla -Wno-missing-field-initializers -fno-semantic-interposition)
 add_compile_definitions(_GNU_SOURCE RPCRDMA_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 if(SANITIZE)

@@ -1,0 +1,11 @@
+add_library(xprt_fixture STATIC fixture.c raw_qp.c raw_socket.c)
+target_link_libraries(xprt_fixture PUBLIC xprt suite PkgConfig::ISAL)
+
+add_suite(completions SOURCES completions.c LIBRARIES xprt_fixture)
+add_suite(engine SOURCES engine.c LIBRARIES xprt_fixture)
+add_suite(transport SOURCES transport.c chunks.c liars.c LIBRARIES xprt_fixture)
+add_suite(iwarp SOURCES iwarp.c LIBRARIES xprt_fixture)
+add_suite(records SOURCES records.c LIBRARIES xprt_fixture)
+add_suite(parsers SOURCES parsers.c LIBRARIES xprt_fixture)
+add_suite(load SOURCES load.c LIBRARIES xprt_fixture)
+add_script(completion_rules host break-rules)

@@ -1,0 +1,127 @@
+#include "tests/xprt/raw_qp.h"
+#include "tests/xprt/transport.h"
+
+#include <errno.h>
+
+#define LEN 20000
+
+static struct raw_qp raw;
+static struct client client;
+static struct echo echo;
+static uint8_t filler[LEN + 1];
+
+static void start(void)
+{
+	fixture_start((struct xprt_options){ .kind = XPRT_RDMA });
+	raw = (struct raw_qp){ 0 };
+	raw_accept(&raw, &client);
+	memset(filler, 0x77, sizeof(filler));
+}
+
+static void stop(void)
+{
+	client_close(&client);
+	raw_close(&raw);
+	fixture_stop();
+}
+
+/* Makes a call, and returns the segment of its Write chunk. */
+static struct segment call(uint32_t *xid)
+{
+	echo_prepare(&echo, &(uint32_t){ LEN }, 1, DIRECT_CALL | DIRECT_REPLY | OWN_SINKS);
+	memset(echo.call.sinks[0].data, 0, LEN);
+	REQUIRE(client.xprt);
+	xprt_call(client.xprt, &echo.call);
+
+	struct rdma_header header = raw_await(&raw, raw.received);
+
+	REQUIRE(header.write_count == 1 && header.read_count == 1 && !header.has_reply);
+	*xid = header.xid;
+	return chunk_segment(&header.writes[0], 0);
+}
+
+static void reply(uint32_t xid, uint32_t inner_xid, enum rdma_procedure procedure,
+		  struct segment written)
+{
+	struct words message = { 0 };
+
+	WORDS(&message, xid, 1, 0, procedure, 0, 1, 1);
+	words_add_segment(&message, written);
+	WORDS(&message, 0, 0, inner_xid, 1, 1, LEN);
+	raw_send(&raw, &message);
+}
+
+static int outcome(void)
+{
+	RUN_UNTIL(echo.done);
+	echo_finish(&echo);
+	return echo.status;
+}
+
+void fails_only_the_call_that_was_lied_to(void)
+{
+	uint32_t xid;
+
+	start();
+	for (int lie = 0; lie <= 4; lie++) {
+		struct segment chunk = call(&xid);
+
+		chunk.length += lie == 0;
+		chunk.handle += lie == 1;
+		reply(xid, xid + (lie == 2), lie == 3 ? RDMA_NOMSG : RDMA_MSG, chunk);
+		CU_ASSERT_EQUAL(outcome(), lie < 4 ? -EBADMSG : 0);
+		/* It granted no credit at all. */
+		CU_ASSERT_EQUAL(client.xprt->call_credits, 1);
+	}
+	stop();
+}
+
+void ignores_unknown_xids_and_garbage(void)
+{
+	struct words garbage = { 0 };
+	struct words error = { 0 };
+	uint32_t xid;
+
+	start();
+
+	struct segment chunk = call(&xid);
+
+	reply(xid + 1000, xid + 1000, RDMA_MSG, chunk);
+	WORDS(&garbage, xid, 1, 1, RDMA_MSG, 0, 1, 99999);
+	raw_send(&raw, &garbage);
+	WORDS(&error, xid, 1, 1, RDMA_ERROR, RDMA_ERR_VERS, 2, 2);
+	raw_send(&raw, &error);
+	CU_ASSERT_EQUAL(outcome(), -EPROTONOSUPPORT);
+	stop();
+}
+
+void stops_writes_outside_a_chunk(void)
+{
+	uint32_t xid;
+
+	start();
+
+	struct segment chunk = call(&xid);
+
+	chunk.length++;
+	raw_write(&raw, chunk, filler);
+	CU_ASSERT_EQUAL(outcome(), -ECONNRESET);
+	stop();
+}
+
+void stops_writes_after_the_reply(void)
+{
+	uint32_t xid;
+
+	start();
+
+	struct segment chunk = call(&xid);
+
+	reply(xid, xid, RDMA_MSG, chunk);
+	RUN_UNTIL(echo.done);
+	raw_write(&raw, chunk, filler);
+	RUN_UNTIL(!client.xprt || raw.gone);
+	CU_ASSERT_PTR_NULL(memchr(echo.call.sinks[0].data, 0x77, LEN));
+	CU_ASSERT_EQUAL(outcome(), 0);
+	stop();
+}
