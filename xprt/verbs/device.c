@@ -111,7 +111,7 @@ static int create(struct loop *loop, struct adapter *adapter, struct ibv_context
 	return 0;
 }
 
-int verbs_open_device(struct loop *loop, struct ibv_context *context, struct verbs_device **device)
+int verbs_hold_device(struct loop *loop, struct ibv_context *context, struct verbs_device **device)
 {
 	struct adapter *adapter = adapter_get(context);
 	int error = 0;

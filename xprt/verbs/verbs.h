@@ -68,7 +68,7 @@ void verbs_destroy(struct qp *qp);
 
 /* device.c */
 /* @loop's view of the device that @context is, with a reference for device_put(). */
-int verbs_open_device(struct loop *loop, struct ibv_context *context, struct verbs_device **device);
+int verbs_hold_device(struct loop *loop, struct ibv_context *context, struct verbs_device **device);
 void verbs_close_device(struct device *base);
 int verbs_create_cq(struct cq *cq);
 void verbs_destroy_cq(struct cq *cq);
