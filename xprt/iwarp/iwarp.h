@@ -148,7 +148,7 @@ void iwarp_terminate(struct iwarp *iwarp, enum terminate_code code, const char *
 
 /* window.c */
 int iwarp_open_window(struct qp *qp, const struct span *span, struct region *region,
-		      enum window_access access, struct window **window);
-void iwarp_close_window(struct qp *qp, struct window *window);
+		      enum window_access access, struct window **result);
+void iwarp_close_window(struct qp *qp, struct window *closing);
 struct iwarp_window *iwarp_find_window(const struct iwarp *iwarp, uint32_t stag);
 void iwarp_free_windows(struct iwarp *iwarp);

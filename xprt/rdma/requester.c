@@ -57,7 +57,8 @@ static bool take_chunk(const struct chunk *chunk, const struct exposure *offer,
 	if (chunk->count > 1 || chunk->bytes > offer->span.len ||
 	    (chunk->bytes && chunk_segment(chunk, 0).handle != offer->window->rkey))
 		return false;
-	*written = span_slice(&offer->span, 0, (uint32_t)chunk->bytes);
+	*written =
+		(struct span){ offer->span.data, offer->span.buf, (uint32_t)chunk->bytes, false };
 	return true;
 }
 

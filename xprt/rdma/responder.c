@@ -100,12 +100,12 @@ static uint64_t base_size(const struct rdma_request *self)
 	return is_long(&self->header) ? self->header.reads[0].bytes : self->payload.len;
 }
 
-static void fetch_base(struct rdma_request *self, uint32_t from, struct span to)
+static void fetch_base(struct rdma_request *self, uint32_t from, uint32_t to, uint32_t len)
 {
 	if (is_long(&self->header))
-		read_range(self, 0, from, to);
+		read_range(self, 0, from, span_slice(&self->request.call, to, len));
 	else
-		memcpy(to.data, self->payload.data + from, to.len);
+		memcpy(self->request.call.buf->data + to, self->payload.data + from, len);
 }
 
 static void pull(struct rdma_request *self)
@@ -122,14 +122,14 @@ static void pull(struct rdma_request *self)
 		const struct read_chunk *chunk = &header->reads[i];
 		uint32_t len = (uint32_t)chunk->bytes;
 
-		fetch_base(self, base, span_slice(call, done, chunk->position - done));
+		fetch_base(self, base, done, chunk->position - done);
 		base += chunk->position - done;
 		read_range(self, chunk->position, 0, span_slice(call, chunk->position, len));
-		memset(call->data + chunk->position + len, 0, pad4(len));
+		memset(call->buf->data + chunk->position + len, 0, pad4(len));
 		done = chunk->position + len + pad4(len);
 		stats->read_chunks++;
 	}
-	fetch_base(self, base, span_slice(call, done, call->len - done));
+	fetch_base(self, base, done, call->len - done);
 	if (!self->reads)
 		deliver(self);
 }
