@@ -86,7 +86,7 @@ struct wr {
 	struct cqe cqe;
 	struct wr *next; /* in a chain that is being posted; afterwards the provider's */
 	enum wr_opcode opcode;
-	unsigned int span_count; /* 1 for a Write or a Read; 0 for the operations on windows */
+	unsigned int span_count; /* at most 1 for a Write or a Read */
 	struct span spans[WR_MAX_SPANS];
 	uint32_t lkeys[WR_MAX_SPANS];
 	uint32_t rkey; /* the target of a Write or a Read, or what a Send invalidates */

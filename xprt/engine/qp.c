@@ -70,6 +70,7 @@ struct wr *wr_create(struct qp *qp, enum wr_opcode opcode, cqe_done *done, void 
 	wr->opcode = opcode;
 	wr->span_count = 0;
 	wr->rkey = 0;
+	wr->remote_offset = 0;
 	wr->window = NULL;
 	wr->qp = qp;
 	wr->owner = owner;

@@ -174,6 +174,26 @@ static void device_known(struct qp *qp, const struct qp_params *peer)
 		qp_fail(qp, rc, "cannot set up the connection: %s", strerror(-rc));
 }
 
+/*
+ * A device does not notice that an idle peer has vanished, and TCP's keep-alive is not there to.
+ * An empty Write, which needs no key, fails if nobody acknowledges it.
+ */
+static void probe(struct timer *timer)
+{
+	struct rdma *rdma = container_of(timer, struct rdma, probe);
+	uint64_t received_bytes = rdma->connection.xprt.received_bytes;
+
+	timer_start(timer, rdma->qp.stall_timeout);
+	/* On iWARP the peer must have sent first. */
+	if (received_bytes && received_bytes == rdma->received_at_probe) {
+		struct wr *wr = wr_create(&rdma->qp, WR_WRITE, wr_forget, NULL);
+
+		if (wr)
+			wr_post(wr);
+	}
+	rdma->received_at_probe = received_bytes;
+}
+
 static void established(struct qp *qp, const struct qp_params *peer)
 {
 	struct rdma *rdma = qp_owner(qp);
@@ -182,6 +202,8 @@ static void established(struct qp *qp, const struct qp_params *peer)
 		agree(rdma, peer);
 	rdma->connection.xprt.local = qp->local;
 	rdma->connection.xprt.crc = qp->crc && qp->provider->software;
+	if (qp->passive && !qp->provider->software)
+		timer_start(&rdma->probe, qp->stall_timeout);
 	connection_established(&rdma->connection);
 }
 
@@ -221,6 +243,7 @@ static void init(struct connection *connection)
 	qp->stall_timeout = options->stall_timeout;
 	qp->crc = options->crc;
 	qp_init(qp);
+	timer_init(&rdma_of(connection)->probe, qp->loop, probe);
 }
 
 static int resolve(struct connection *connection)
@@ -235,6 +258,7 @@ static int adopt(struct connection *connection, void *endpoint)
 
 static void shut_down(struct connection *connection)
 {
+	timer_stop(&rdma_of(connection)->probe);
 	qp_close(&rdma_of(connection)->qp);
 }
 

@@ -14,6 +14,8 @@ struct rdma {
 	uint32_t receives; /* posted */
 	uint32_t unsent_replies;
 	size_t pinned; /* our part of the memlock limit */
+	struct timer probe;
+	uint64_t received_at_probe;
 
 	/* Room for the chunks of the reply to the first queued call. */
 	struct buf *room;
