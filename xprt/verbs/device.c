@@ -8,6 +8,12 @@
 
 /* siw is the one iWARP device that lets a Read land in memory with no remote access. */
 #define SIW_VENDOR_ID 0x626d74
+/*
+ * rxe flags an invalidation with the kernel's bit, which to libibverbs means a good checksum.
+ * Missing it would be grave: invalidating a window for the second time crashes Linux 6.12.
+ */
+#define RXE_VENDOR_ID 0xffffff
+#define RXE_WC_WITH_INV IBV_WC_IP_CSUM_OK
 /* The connection manager has one byte for a depth, and 255 means "the device's". */
 #define MAX_READ_DEPTH 254
 
@@ -57,6 +63,8 @@ static int query_limits(struct verbs_device *device, struct ibv_context *context
 			      (IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B);
 	device->iwarp = context->device->transport_type == IBV_TRANSPORT_IWARP;
 	device->reads_need_sinks = device->iwarp && limits.vendor_id != SIW_VENDOR_ID;
+	device->invalidated_flags =
+		IBV_WC_WITH_INV | (limits.vendor_id == RXE_VENDOR_ID ? RXE_WC_WITH_INV : 0);
 	return 0;
 }
 

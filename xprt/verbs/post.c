@@ -175,7 +175,7 @@ int verbs_poll_cq(struct cq *cq, struct wc *wc, int max)
 			continue;
 		cq->device->loop->arrivals++;
 		wc[i].len = entry->byte_len;
-		if (entry->wc_flags & IBV_WC_WITH_INV)
+		if (entry->wc_flags & verbs_device_of(cq->device)->invalidated_flags)
 			wc[i].invalidated = entry->invalidated_rkey;
 	}
 	/* A broken queue is reported by an asynchronous event. */

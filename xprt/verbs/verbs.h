@@ -15,6 +15,7 @@ struct verbs_device {
 	bool iwarp;
 	/* A Read's data arrives as a write by the peer, which a slab's key does not allow. */
 	bool reads_need_sinks;
+	unsigned int invalidated_flags; /* of a Receive whose Send invalidated a key */
 	struct list idle_windows;
 };
 
