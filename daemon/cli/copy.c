@@ -124,7 +124,7 @@ static double bytes_per_second(const struct copy *copy)
 /* The cursor goes back to the start of the line, so that any message takes its place. */
 static void show_progress(struct copy *copy)
 {
-	if (!copy->progress_due || main_loop->now < copy->progress_due)
+	if (main_loop->now < copy->progress_due)
 		return;
 	copy->progress_due = main_loop->now + PROGRESS_INTERVAL;
 	copy->progress_shown = true;
@@ -146,6 +146,7 @@ bool copy_range(struct copy *copy, uint64_t offset, uint64_t end)
 	copy->moved = copy->next = offset;
 	copy->end = end;
 	copy->busy = depth;
+	copy->progress_due = isatty(STDERR_FILENO) ? clock_now() + PROGRESS_INTERVAL : UINT64_MAX;
 	for (unsigned int i = 0; i < depth; i++)
 		piece_advance(&copy->pieces[i], 0);
 	while (copy->busy) {
@@ -166,11 +167,11 @@ bool copy_open(struct copy *copy, const char *url, const char *local_path)
 	copy->local_path = local_path;
 	copy->fd = -1;
 	copy->began = clock_now();
-	copy->progress_due = isatty(STDERR_FILENO) ? copy->began : 0;
 	/* A write past RLIMIT_FSIZE must fail like any other, so that we clean up. */
 	signal(SIGXFSZ, SIG_IGN);
 	if (!remote_init(&copy->remote, &copy->url, url, REMOTE_TIMEOUT))
 		return false;
+	depth = MIN(depth, copy->remote.bulk_memory / BUF_MAX_SIZE);
 	for (unsigned int i = 0; i < depth; i++) {
 		copy->pieces[i].copy = copy;
 		timer_init(&copy->pieces[i].retry, main_loop, retry);

@@ -12,10 +12,10 @@ static struct event signal_events[ARRAY_SIZE(signals)];
 struct loop *main_loop;
 bool interrupted;
 
-bool events_start(void)
+bool events_start(size_t bulk_memory)
 {
 	if (!main_loop)
-		main_loop = loop_create(NULL);
+		main_loop = loop_create(&(struct loop_options){ .bulk_memory = bulk_memory });
 	return main_loop || fail("cannot make an event loop: %s", strerror(errno));
 }
 

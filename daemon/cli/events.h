@@ -8,7 +8,8 @@ extern struct loop *main_loop;
 /* Set by the first SIGINT, SIGTERM or SIGHUP after events_catch_signals(). The second kills. */
 extern bool interrupted;
 
-bool events_start(void);
+/* @bulk_memory is as in struct loop_options. Only the first call does anything. */
+bool events_start(size_t bulk_memory);
 /* For commands that have something to clean up or to report. */
 void events_catch_signals(void);
 void events_stop(void);

@@ -27,6 +27,8 @@ static const char *describe_error(const struct remote *remote, int error)
 			    : "the server closed the connection; check its client rules, and for "
 			      "an "
 			      "RDMA port use rdma://";
+	case ENOMEM:
+		return "out of memory, or of locked memory; see 'rpcrdma doctor'";
 	case EREMOTEIO:
 		return "the server could not use the call's chunks";
 	case EBADMSG:

@@ -1,11 +1,15 @@
 #include "daemon/cli/remote.h"
 
+#include "daemon/cli/format.h"
 #include "rpc/bind/lookup.h"
 #include "xprt/engine/provider.h"
+#include "xprt/memlock.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#define BULK_MEMORY (256 * MIB)
 
 static const char *provider_name = "auto";
 static uint64_t credits, inline_size, timeout_given;
@@ -60,6 +64,24 @@ static bool apply_flags(struct xprt_options *options)
 	return options->provider || fail("cannot use the provider '%s': %s", provider_name, why);
 }
 
+/* A device pins its buffers, and an ordinary user may pin few. */
+static bool fit_locked_memory(struct remote *remote)
+{
+	struct memlock_plan plan = { .loops = 1,
+				     .credits = XPRT_DEFAULT_CREDITS,
+				     .bulk_memory = BULK_MEMORY };
+
+	if (remote->options.xprt.provider == &verbs_provider && memlock_fit(&plan))
+		return fail("the locked-memory limit is %s, and an RDMA device needs %s; see "
+			    "'rpcrdma doctor'",
+			    format_bytes((double)plan.limit).text,
+			    format_bytes((double)plan.needed).text);
+	if (!credits && plan.credits < XPRT_DEFAULT_CREDITS)
+		remote->options.xprt.credits = plan.credits;
+	remote->bulk_memory = plan.bulk_memory;
+	return true;
+}
+
 bool remote_init(struct remote *remote, struct rpc_url *url, const char *text, uint64_t timeout)
 {
 	const char *problem = rpc_url_parse(text, url);
@@ -72,7 +94,8 @@ bool remote_init(struct remote *remote, struct rpc_url *url, const char *text, u
 		return fail("cannot resolve '%s': %s", url->host, problem);
 	set_name(remote, url->host, url->port);
 	set_own_identity(&remote->cred);
-	return apply_flags(&remote->options.xprt) && events_start();
+	return apply_flags(&remote->options.xprt) && fit_locked_memory(remote) &&
+	       events_start(remote->bulk_memory);
 }
 
 void remote_init_beside(struct remote *remote, const struct remote *other, uint16_t port)

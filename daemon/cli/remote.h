@@ -30,6 +30,7 @@ struct remote {
 	struct rpc_client_options options;
 	uint64_t timeout; /* of each call, unless a flag says otherwise */
 	struct rpc_cred cred;
+	size_t bulk_memory; /* what the buffers of all calls in flight should stay within */
 
 	struct rpc_client *client;
 	bool has_connected;

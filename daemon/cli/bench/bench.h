@@ -13,7 +13,7 @@
 #define BENCH_NAME_SIZE sizeof("f18446744073709551615")
 /* The slots that setting up and cleaning up use, whatever the load. */
 #define BENCH_SETUP_DEPTH 32
-#define BENCH_FILL_DEPTH 4
+#define BENCH_FILL_DEPTH 2
 
 struct connection {
 	struct remote remote;
