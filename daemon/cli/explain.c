@@ -1,6 +1,7 @@
 /* Why a call failed, and what to try instead. */
 #include "daemon/cli/format.h"
 #include "daemon/cli/remote.h"
+#include "xprt/engine/provider.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -64,8 +65,19 @@ static bool is_tcp_only(const struct remote *remote, int error)
 	       takes_tcp(remote->options.addresses);
 }
 
+/* An iWARP device gives one event for a rejection and for a handshake that is cut off. */
+static bool may_be_tcp_only(const struct remote *remote, int error)
+{
+	return remote->options.xprt.provider == &verbs_provider && error == -ECONNABORTED &&
+	       takes_tcp(remote->options.addresses);
+}
+
 static bool explain_error(const struct remote *remote, int error, const char *name)
 {
+	if (may_be_tcp_only(remote, error))
+		return fail(
+			"%s: that port does not speak RDMA, or the server rejected the connection",
+			remote->name);
 	if (is_tcp_only(remote, error))
 		error = -EPROTONOSUPPORT;
 	if (error != -ETIMEDOUT)

@@ -2,6 +2,7 @@
 
 #include "daemon/cli/format.h"
 #include "rpc/bind/lookup.h"
+#include "xprt/base/log.h"
 #include "xprt/engine/provider.h"
 #include "xprt/memlock.h"
 
@@ -13,7 +14,7 @@
 
 static const char *provider_name = "auto";
 static uint64_t credits, inline_size, timeout_given;
-static bool crc, no_remote_invalidation;
+static bool crc, no_remote_invalidation, verbose;
 
 const struct flag remote_flags[] = {
 	{ "provider", "NAME", "auto (the default), verbs or iwarp", .text = &provider_name },
@@ -26,6 +27,7 @@ const struct flag remote_flags[] = {
 	  .on = &no_remote_invalidation },
 	{ "timeout", "SECONDS", "how long to wait for each reply", .time = &timeout_given,
 	  .min = MILLISECOND, .max = 86400 * SECOND },
+	{ "verbose", NULL, "print the transport's log on stderr", .on = &verbose },
 	{ 0 },
 };
 
@@ -47,10 +49,19 @@ static void set_own_identity(struct rpc_cred *cred)
 		cred->groups[cred->group_count++] = groups[i];
 }
 
+static void print_log(int priority UNUSED, const char *line)
+{
+	fprintf(stderr, "rpcrdma: %s\n", line);
+}
+
 static bool apply_flags(struct xprt_options *options)
 {
 	char why[256];
 
+	if (verbose) {
+		log_set_sink(print_log);
+		log_set_level(LOG_DEBUG);
+	}
 	if (inline_size % KIB)
 		return fail("--inline-size takes a multiple of 1024");
 	options->credits = credits;
