@@ -71,12 +71,27 @@ static int add_control_event(struct channel *channel, struct event *event, int f
 	return event_add(event, NULL);
 }
 
+/* Now, and not when the first client comes, for by then descriptors may be short. */
+static bool open_parking(void)
+{
+	pthread_mutex_lock(&lock);
+	if (!parking)
+		parking = rdma_create_event_channel();
+
+	bool open = parking;
+
+	pthread_mutex_unlock(&lock);
+	return open;
+}
+
 static int open_channel(struct channel *channel)
 {
 	int adapters_fd = adapters_discover();
 
 	if (adapters_fd < 0)
 		return adapters_fd;
+	if (!open_parking())
+		return -errno;
 	channel->alarms.fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	if (channel->alarms.fd < 0)
 		return -errno;
@@ -155,12 +170,5 @@ void channel_put(struct channel *channel)
 
 int channel_park(struct rdma_cm_id *id)
 {
-	pthread_mutex_lock(&lock);
-	if (!parking)
-		parking = rdma_create_event_channel();
-
-	int error = !parking || rdma_migrate_id(id, parking) ? -errno : 0;
-
-	pthread_mutex_unlock(&lock);
-	return error;
+	return rdma_migrate_id(id, parking) ? -errno : 0;
 }
