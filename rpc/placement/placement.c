@@ -125,14 +125,14 @@ static bool found_argument(struct walk *walk, uint32_t len)
 }
 
 /*
- * Several results never get Write chunks: servers need take only one, and disagree on whether an
- * empty result uses it up.
+ * Only a lone READ gets a Write chunk. Servers need take no more than one, and disagree on whether
+ * an empty result uses it up. Linux's NFSv4 READLINK fills it from the length word on.
  */
 static void offer_room(const struct bound *bound, uint32_t inline_size, struct xprt_call *out)
 {
 	uint64_t bytes = bound->bytes;
 
-	out->sink_count = bound->direct_count == 1 && bound->direct_bytes &&
+	out->sink_count = bound->direct_count == 1 && bound->asked_for && bound->direct_bytes &&
 			  bytes + TRANSPORT_HEADER_MAX <= inline_size;
 	if (out->sink_count)
 		out->sinks[0] = (struct span){ .len = bound->direct_bytes };

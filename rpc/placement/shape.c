@@ -111,6 +111,7 @@ static uint64_t bytes_after_word(const struct field *field, uint32_t asked, stru
 	case FIELD_DIRECT:
 		bound->direct_bytes += max + pad4(max);
 		bound->direct_count++;
+		bound->asked_for |= field->value == ASKED;
 		return 0;
 	case FIELD_ARRAY:
 		return max * inner_bytes(field->inner, asked, bound);

@@ -84,6 +84,7 @@ struct bound {
 	uint64_t bytes; /* without the contents of direct items */
 	uint64_t direct_bytes;
 	unsigned int direct_count;
+	bool asked_for; /* the arguments gave the size of a direct item */
 };
 
 /* Adds the largest value of @shape to @bound. What has no limit counts as MESSAGE_MAX_SIZE. */

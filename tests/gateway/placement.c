@@ -160,6 +160,16 @@ static void never_a_sink_beside_a_reply_chunk(void)
 	CU_ASSERT(sent.reply_max > 2 * 65536 && sent.reply_max < 2 * 65536 + 1024);
 }
 
+static void a_link_comes_back_in_the_reply(void)
+{
+	start_compound(&call, 1, 2, PLAIN);
+	put_putfh(&call);
+	put(&call, OP_READLINK);
+	prepare(INLINE);
+	CU_ASSERT_EQUAL(sent.sink_count, 0);
+	CU_ASSERT(sent.reply_max > 4096 && sent.reply_max < 16384);
+}
+
 /* The example of RFC 8267, section 6.4.3, with a READ at the end of its file. */
 static void results_pair_with_chunks_in_order(void)
 {
@@ -325,6 +335,7 @@ CU_TestInfo cases[] = {
 	CASE(v3_symlink_text_follows_its_attributes),
 	CASE(only_the_largest_argument_is_direct),
 	CASE(never_a_sink_beside_a_reply_chunk),
+	CASE(a_link_comes_back_in_the_reply),
 	CASE(results_pair_with_chunks_in_order),
 	CASE(what_cannot_be_read_is_left_whole),
 	CASE(huge_counts_are_capped),
