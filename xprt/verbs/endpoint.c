@@ -187,8 +187,9 @@ static int create_id(struct endpoint *endpoint)
 	if (qp->traffic_class && rdma_set_option(endpoint->id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS,
 						 &qp->traffic_class, sizeof(qp->traffic_class)))
 		return verbs_error(errno);
+	/* An iWARP device calls a loopback address invalid. */
 	if (rdma_resolve_addr(endpoint->id, NULL, &qp->peer.any, RESOLVE_TIMEOUT_MS))
-		return verbs_error(errno);
+		return errno == EINVAL ? -ENODEV : verbs_error(errno);
 	return 0;
 }
 
