@@ -147,6 +147,18 @@ static bool is_bound(const struct listing_entry *entry)
 	return bound;
 }
 
+/* Linux's server is listed under the wildcard even when it is bound to loopback, beside us. */
+static bool is_bound_by_another(const struct listing *ours, struct listing_entry entry)
+{
+	if (address_is_wildcard(&entry.address) && has(ours, &entry, same_socket)) {
+		if (entry.address.any.sa_family == AF_INET6)
+			entry.address.v6.sin6_addr = in6addr_loopback;
+		else
+			entry.address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	}
+	return !has(ours, &entry, same_socket) && is_bound(&entry);
+}
+
 struct update {
 	CLIENT *rpcbind;
 	const struct listing *listed; /* by rpcbind, when the update began */
@@ -163,7 +175,7 @@ static const struct listing_entry *find_rival(const struct update *update,
 
 		if (same_service(entry, service) && !uses(entry, "rdma") &&
 		    !has(update->former, entry, same_entry) &&
-		    !has(update->wanted, entry, same_socket) && is_bound(entry))
+		    is_bound_by_another(update->wanted, *entry))
 			return entry;
 	}
 	return NULL;

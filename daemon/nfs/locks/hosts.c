@@ -241,7 +241,7 @@ void host_arrive(struct host *host, struct arrival *arrival)
 {
 	list_append(&host->arrivals, &arrival->link);
 	let_in(host_hold(host), false);
-	host_put(host);
+	host_put(host); /* NOLINT(clang-analyzer-unix.Malloc): it misses the reference above */
 }
 
 void hosts_forget_idle(struct locks *locks)

@@ -222,7 +222,7 @@ void operation_start(struct operation *operation)
 	operation->delays = 1;
 	operation->host = host_get(operation->locks, &operation->client, &operation->server,
 				   !operation->access_error);
-	operation->known = operation->host || operation->access_error == -ESTALE;
+	operation->known = operation->host;
 	if (status != NLM4_GRANTED) {
 		conclude(operation, status);
 	} else if (!operation->host) {

@@ -25,7 +25,8 @@ struct recovery {
 	struct locks *locks;
 	struct list notices;
 	int state;
-	struct timer end;
+	uint64_t grace;
+	struct timer end; /* starts again once we are reachable */
 	struct timer retry;
 	uint64_t retry_delay;
 	/* A client that is told before it can find us gives up its locks, so we look first. */
@@ -70,10 +71,12 @@ static void probed(struct remote_call *call, int error)
 
 	recovery->probing = false;
 	recovery->reachable = !error;
-	if (recovery->locks->recovery != recovery)
+	if (recovery->locks->recovery != recovery) {
 		free(recovery);
-	else if (!error)
+	} else if (!error) {
+		timer_start(&recovery->end, recovery->grace);
 		timer_start(&recovery->retry, 0);
+	}
 }
 
 /* Calls ourselves as a client would. The hosts take turns, as an address of ours may have gone. */
@@ -172,9 +175,9 @@ int recovery_start(struct locks *locks, uint64_t grace)
 
 	if (!recovery)
 		return -ENOMEM;
-	*recovery = (struct recovery){ .locks = locks,
-				       .state = new_state(),
-				       .retry_delay = FIRST_RETRY };
+	*recovery = (struct recovery){
+		.locks = locks, .state = new_state(), .grace = grace, .retry_delay = FIRST_RETRY
+	};
 	list_init(&recovery->notices);
 	timer_init(&recovery->end, locks->loop, end_grace);
 	timer_init(&recovery->retry, locks->loop, retry);

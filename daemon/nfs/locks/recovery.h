@@ -1,6 +1,6 @@
 /*
- * After our restart: tells the clients on record, and holds a grace period in which only they can
- * lock, and only what they had. With nobody on record there is none.
+ * After our restart: tells the clients on record, and holds a grace period in which only reclaims
+ * are granted. With nobody on record there is none.
  */
 #pragma once
 

@@ -242,8 +242,8 @@ void waiters_destroy(struct locks *locks)
 			struct waiter *waiter;
 
 			/* The reference keeps each holder for table_destroy(). */
-			while ((waiter = list_first(&holder->owner->waiters, struct waiter,
-						    owner_link))) {
+			while ((waiter = list_pop(&holder->owner->waiters, struct waiter,
+						  owner_link))) {
 				holder_hold(waiter->holder);
 				waiter_drop(waiter, NULL);
 			}
