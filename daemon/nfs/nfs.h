@@ -1,4 +1,4 @@
-/* The file server, as the rest of the daemon sees it. Call these on the main thread. */
+/* The file server, as the rest of the daemon sees it. One call at a time, on none of the loops. */
 #pragma once
 
 #include "config/services.h"
@@ -10,6 +10,7 @@ struct nfs_options {
 	struct loop *const *loops;
 	unsigned int loop_count;
 	unsigned int workers; /* for each export */
+	uint64_t lock_grace;  /* 0 for the default */
 };
 
 /* Failures are logged, with their cause and remedy. */

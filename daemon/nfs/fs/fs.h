@@ -103,7 +103,7 @@ struct fs_call {
 
 	/* Private. */
 	bool changed;
-	bool stat_later;
+	bool wrote;
 	bool stable;
 	struct fs_view *view;
 	const struct client_rule *rule;

@@ -1,0 +1,32 @@
+add_library(nfs STATIC
+	nfs.c
+	fs/admission.c
+	fs/attributes.c
+	fs/cache.c
+	fs/cache_names.c
+	fs/call.c
+	fs/create.c
+	fs/data.c
+	fs/export.c
+	fs/fs.c
+	fs/handle.c
+	fs/identity.c
+	fs/index.c
+	fs/key.c
+	fs/listing.c
+	fs/lookup.c
+	fs/names.c
+	fs/object.c
+	fs/rights.c
+	fs/search.c
+	fs/sync.c
+	mount/mount.c
+	v3/attributes.c
+	v3/call.c
+	v3/data.c
+	v3/listing.c
+	v3/names.c
+	v3/program.c
+)
+target_link_libraries(nfs PUBLIC config rpc nfs3_xdr mount3_xdr PkgConfig::SODIUM)
+add_parts(locks)
