@@ -2,10 +2,6 @@ add_library(places STATIC places.c)
 
 add_parts(nfs gateway cli)
 
-if(NOT (TARGET nfs AND EXISTS ${PROJECT_SOURCE_DIR}/rpc/server.c))
-	return()
-endif()
-
 add_executable(rpcrdmad
 	addresses.c
 	listeners.c

@@ -12,8 +12,8 @@
 #define EXIT_USAGE 2
 
 static const struct module *const modules[] = {
-	&signals_module,  &resources_module, &addresses_module, &threads_module, &listeners_module,
-	&services_module, &reload_module,    &metrics_module,	&control_module, &watchdog_module,
+	&signals_module, &resources_module, &addresses_module, &threads_module, &listeners_module,
+	&metrics_module, &control_module,   &services_module,  &reload_module,	&watchdog_module,
 };
 
 static void serve(struct daemon *daemon)

@@ -98,6 +98,7 @@ static void stop(struct daemon *daemon)
 		workqueue_destroy(reload.queue);
 	reload.queue = NULL;
 	config_free(daemon->reloaded);
+	daemon->reloaded = NULL;
 }
 
 const struct module reload_module = { start, stop };

@@ -33,7 +33,8 @@ static bool start_nfs(const struct daemon *daemon)
 	nfs = nfs_create(&(struct nfs_options){ .state_dir = state_dir,
 						.loops = daemon->loops,
 						.loop_count = daemon->thread_count,
-						.workers = (unsigned int)settings->workers });
+						.workers = (unsigned int)settings->workers,
+						.lock_grace = settings->lock_grace * SECOND });
 	return nfs;
 }
 
