@@ -47,3 +47,5 @@ void client_rules_free(struct client_rules *rules);
 bool client_rules_parse(struct client_rules *rules, const char *text, struct problem *problem);
 /* With every option spelled out, in a form that parses to the same rule. */
 void client_rule_print(const struct client_rule *rule, FILE *out);
+/* Likewise for a route, whose rules only admit. */
+void client_rule_print_admission(const struct client_rule *rule, FILE *out);

@@ -259,3 +259,8 @@ void client_rule_print(const struct client_rule *rule, FILE *out)
 		fprintf(out, "%s,", flags[i].names[*((const bool *)rule + flags[i].offset)]);
 	fprintf(out, "anonuid=%u,anongid=%u)", rule->anon_uid, rule->anon_gid);
 }
+
+void client_rule_print_admission(const struct client_rule *rule, FILE *out)
+{
+	fprintf(out, "%s(%s)", rule->text, rule->insecure ? "insecure" : "secure");
+}

@@ -235,7 +235,10 @@ static void print_clients(const struct setting *setting, const void *field, FILE
 
 	for (unsigned int i = 0; i < rules->count; i++) {
 		fprintf(out, "%s = ", setting->name);
-		client_rule_print(&rules->rules[i], out);
+		if (setting->section == SECTION_ROUTE)
+			client_rule_print_admission(&rules->rules[i], out);
+		else
+			client_rule_print(&rules->rules[i], out);
 		fputc('\n', out);
 	}
 }

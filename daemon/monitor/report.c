@@ -33,7 +33,8 @@ static void put_switch(struct report *report, const char *name, bool on)
 	report->failed |= evbuffer_add_printf(report->text, "\t%s?%d", name, on) < 0;
 }
 
-static void put_clients(struct report *report, const struct client_rules *rules)
+static void put_clients(struct report *report, const struct client_rules *rules,
+			void (*print)(const struct client_rule *rule, FILE *out))
 {
 	char *text = NULL;
 	size_t len;
@@ -42,7 +43,7 @@ static void put_clients(struct report *report, const struct client_rules *rules)
 	for (unsigned int i = 0; out && i < rules->count; i++) {
 		if (i)
 			fputc(' ', out);
-		client_rule_print(&rules->rules[i], out);
+		print(&rules->rules[i], out);
 	}
 	if (out && !fclose(out) && text)
 		put_text(report, "clients", text);
@@ -93,7 +94,7 @@ static void put_services(struct report *report, const struct config *config)
 	for (unsigned int i = 0; i < config->export_count; i++) {
 		put(report, "exports");
 		put_text(report, "path", config->exports[i].path);
-		put_clients(report, &config->exports[i].clients);
+		put_clients(report, &config->exports[i].clients, client_rule_print);
 		put(report, "\n");
 	}
 	for (unsigned int i = 0; i < config->route_count; i++) {
@@ -101,7 +102,7 @@ static void put_services(struct report *report, const struct config *config)
 		put_text(report, "name", config->routes[i].name);
 		put_text(report, "upstream", config->routes[i].upstream);
 		put_switch(report, "proxy_protocol", config->routes[i].proxy_protocol);
-		put_clients(report, &config->routes[i].clients);
+		put_clients(report, &config->routes[i].clients, client_rule_print_admission);
 		put(report, "\n");
 	}
 }

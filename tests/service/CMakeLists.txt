@@ -1,3 +1,10 @@
 add_suite(config_clients SOURCES clients.c LIBRARIES config xprt)
 add_suite(config_values SOURCES values.c LIBRARIES config)
 add_suite(config_file SOURCES config.c LIBRARIES config)
+
+add_script(service_start_up host start-up)
+add_script(service_signals host signals)
+add_script(service_seeing host seeing)
+add_script(service_install host install)
+add_script(service_package guest package)
+set_tests_properties(service_package PROPERTIES COST 90)
