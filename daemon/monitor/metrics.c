@@ -74,8 +74,8 @@ static struct evconnlistener *bind_to(struct event_base *base, union address *ad
 {
 	unsigned int flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
 	socklen_t size = address_size(address);
-	struct evconnlistener *listener =
-		evconnlistener_new_bind(base, NULL, NULL, flags, -1, &address->any, (int)size);
+	struct evconnlistener *listener = evconnlistener_new_bind(
+		base, NULL, NULL, flags, SOMAXCONN, &address->any, (int)size);
 
 	if (listener)
 		getsockname(evconnlistener_get_fd(listener), &address->any, &size);
