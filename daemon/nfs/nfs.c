@@ -1,5 +1,6 @@
 #include "daemon/nfs/nfs.h"
 
+#include "daemon/nfs/locks/locks.h"
 #include "daemon/nfs/mount/mount.h"
 #include "daemon/nfs/v3/program.h"
 #include "xprt/base/log.h"
@@ -8,6 +9,7 @@
 
 struct nfs {
 	struct fs *fs;
+	struct locks *locks;
 	struct rpc_program nfs3;
 	struct rpc_program mount;
 };
@@ -26,6 +28,14 @@ struct nfs *nfs_create(const struct nfs_options *options)
 		free(nfs);
 		return NULL;
 	}
+	nfs->locks = locks_create(&(struct locks_options){ .fs = nfs->fs,
+							   .loop = options->loops[0],
+							   .state_dir = options->state_dir,
+							   .grace = options->lock_grace });
+	if (!nfs->locks) {
+		nfs_destroy(nfs);
+		return NULL;
+	}
 	nfs->nfs3 = nfs3_program(nfs->fs);
 	nfs->mount = mount_program(nfs->fs);
 	return nfs;
@@ -38,6 +48,7 @@ bool nfs_set_exports(struct nfs *nfs, const struct export_config *exports, unsig
 
 void nfs_destroy(struct nfs *nfs)
 {
+	locks_destroy(nfs->locks);
 	fs_destroy(nfs->fs);
 	free(nfs);
 }
@@ -48,5 +59,6 @@ unsigned int nfs_programs(struct nfs *nfs, const struct rpc_program *programs[NF
 
 	programs[count++] = &nfs->nfs3;
 	programs[count++] = &nfs->mount;
+	programs[count++] = locks_program(nfs->locks);
 	return count;
 }
