@@ -1,0 +1,15 @@
+add_suite(replay SOURCES replay.c LIBRARIES rpc)
+target_link_options(test_replay PRIVATE LINKER:--wrap=rpc_reply_message,--wrap=rpc_drop,--wrap=xprt_close)
+add_suite(lock_ranges SOURCES ranges.c LIBRARIES nfs)
+
+add_library(lock_rig STATIC calls.c peers.c rig.c)
+target_link_libraries(lock_rig PUBLIC nfs nfs3_xdr mount3_xdr config)
+add_suite(retransmission SOURCES retransmission.c LIBRARIES lock_rig)
+add_suite(lock_calls SOURCES nlm.c LIBRARIES lock_rig)
+add_suite(lock_blocking SOURCES blocking.c LIBRARIES lock_rig)
+add_suite(lock_restarts SOURCES restarts.c LIBRARIES lock_rig)
+
+add_executable(locker locker.c)
+add_script(rpcinfo host rpcinfo)
+add_script(lock_linux_client guest linux-client)
+set_tests_properties(lock_linux_client PROPERTIES COST 90)
