@@ -33,24 +33,24 @@ struct rpcrdma_call {
 };
 
 int client_add(struct rpcrdma *context, struct rpc_client *rpc, rpcprog_t program,
-	       rpcvers_t version, struct rpcrdma_client **result)
+	       rpcvers_t version, struct rpcrdma_client **client)
 {
 	if (!rpc)
 		return -ENOMEM;
 
-	struct rpcrdma_client *client = calloc(1, sizeof(*client));
+	struct rpcrdma_client *added = calloc(1, sizeof(*added));
 
-	if (!client) {
+	if (!added) {
 		rpc_client_destroy(rpc);
 		return -ENOMEM;
 	}
-	client->context = context;
-	client->rpc = rpc;
-	client->header.program = program;
-	client->header.version = version;
-	list_init(&client->calls);
-	list_append(&context->clients, &client->link);
-	*result = client;
+	added->context = context;
+	added->rpc = rpc;
+	added->header.program = program;
+	added->header.version = version;
+	list_init(&added->calls);
+	list_append(&context->clients, &added->link);
+	*client = added;
 	return 0;
 }
 
@@ -146,24 +146,24 @@ static void call_done(struct rpc_call *rpc)
 }
 
 int rpcrdma_call_create(struct rpcrdma_client *client, rpcproc_t procedure, size_t results_max,
-			struct rpcrdma_call **result)
+			struct rpcrdma_call **call)
 {
 	if (!client->rpc)
 		return -ESHUTDOWN;
 	if (results_max > LIBRARY_MAX_BODY)
 		return -EMSGSIZE;
 
-	struct rpcrdma_call *call = calloc(1, sizeof(*call));
+	struct rpcrdma_call *made = calloc(1, sizeof(*made));
 
-	if (!call)
+	if (!made)
 		return -ENOMEM;
-	call->client = client;
-	call->procedure = procedure;
-	call->results_max = (uint32_t)results_max;
-	call->rpc.timeout = LIBRARY_TIMEOUT;
-	call->rpc.done = call_done;
-	list_append(&client->calls, &call->link);
-	*result = call;
+	made->client = client;
+	made->procedure = procedure;
+	made->results_max = (uint32_t)results_max;
+	made->rpc.timeout = LIBRARY_TIMEOUT;
+	made->rpc.done = call_done;
+	list_append(&client->calls, &made->link);
+	*call = made;
 	return 0;
 }
 

@@ -13,42 +13,42 @@ struct posted {
 	void *arg;
 };
 
-int rpcrdma_create(const char *provider, struct rpcrdma **result)
+int rpcrdma_create(const char *provider, struct rpcrdma **context)
 {
-	struct rpcrdma *context = calloc(1, sizeof(*context));
+	struct rpcrdma *made = calloc(1, sizeof(*made));
 
-	if (!context)
+	if (!made)
 		return -ENOMEM;
-	list_init(&context->clients);
-	list_init(&context->requests);
-	context->limit.max_connections = LIBRARY_MAX_CONNECTIONS;
+	list_init(&made->clients);
+	list_init(&made->requests);
+	made->limit.max_connections = LIBRARY_MAX_CONNECTIONS;
 
-	int error = library_open(provider, &context->options, &context->loop);
+	int error = library_open(provider, &made->options, &made->loop);
 
 	if (error)
 		goto free_context;
-	context->workers = workqueue_create("rpcrdma-work", MAX_WORKERS);
-	if (!context->workers) {
+	made->workers = workqueue_create("rpcrdma-work", MAX_WORKERS);
+	if (!made->workers) {
 		error = -errno;
 		goto destroy_loop;
 	}
-	error = service_init(&context->forward, context->loop);
+	error = service_init(&made->forward, made->loop);
 	if (error)
 		goto destroy_workers;
-	error = service_init(&context->reverse, context->loop);
+	error = service_init(&made->reverse, made->loop);
 	if (error)
 		goto destroy_forward;
-	*result = context;
+	*context = made;
 	return 0;
 
 destroy_forward:
-	service_destroy(&context->forward);
+	service_destroy(&made->forward);
 destroy_workers:
-	workqueue_destroy(context->workers);
+	workqueue_destroy(made->workers);
 destroy_loop:
-	loop_destroy(context->loop);
+	loop_destroy(made->loop);
 free_context:
-	free(context);
+	free(made);
 	return error;
 }
 

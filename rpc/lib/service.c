@@ -75,11 +75,12 @@ static int need_replay_cache(struct rpcrdma *context)
 	return context->replay ? 0 : -ENOMEM;
 }
 
-int rpcrdma_serve(struct rpcrdma *context, rpcprog_t number, rpcvers_t version, rpcproc_t procedure,
-		  size_t results_max, unsigned int flags, rpcrdma_request_fn *handle, void *arg)
+int rpcrdma_serve(struct rpcrdma *context, rpcprog_t program, rpcvers_t version,
+		  rpcproc_t procedure, size_t results_max, unsigned int flags,
+		  rpcrdma_request_fn *handle, void *arg)
 {
 	struct service *service = flags & RPCRDMA_REVERSE ? &context->reverse : &context->forward;
-	struct program *program = program_find(service, number, version);
+	struct program *served = program_find(service, program, version);
 	bool replayed = flags & RPCRDMA_NOT_IDEMPOTENT;
 
 	if (!handle || procedure >= MAX_PROCEDURES ||
@@ -87,20 +88,20 @@ int rpcrdma_serve(struct rpcrdma *context, rpcprog_t number, rpcvers_t version, 
 		return -EINVAL;
 	if (results_max > LIBRARY_MAX_BODY)
 		return -EMSGSIZE;
-	if (program && program->bindings[procedure].handle)
+	if (served && served->bindings[procedure].handle)
 		return -EEXIST;
-	if (!program && service->table.count == CONTEXT_MAX_PROGRAMS)
+	if (!served && service->table.count == CONTEXT_MAX_PROGRAMS)
 		return -ENOSPC;
 	if (replayed && need_replay_cache(context))
 		return -ENOMEM;
-	if (!program)
-		program = program_add(context, service, number, version);
-	if (!program)
+	if (!served)
+		served = program_add(context, service, program, version);
+	if (!served)
 		return -ENOMEM;
 
-	program->bindings[procedure] = (struct binding){ handle, arg, (uint32_t)results_max };
-	program->procedures[procedure] = (struct rpc_procedure){ "", dispatch, replayed };
-	program->rpc.procedure_count = MAX(program->rpc.procedure_count, procedure + 1);
+	served->bindings[procedure] = (struct binding){ handle, arg, (uint32_t)results_max };
+	served->procedures[procedure] = (struct rpc_procedure){ "", dispatch, replayed };
+	served->rpc.procedure_count = MAX(served->rpc.procedure_count, procedure + 1);
 	return 0;
 }
 

@@ -458,7 +458,7 @@ static bool try_to_create(void)
 	struct rpcrdma *context = NULL;
 	int error = rpcrdma_create(NULL, &context);
 
-	CU_ASSERT(!error || error == -EMFILE);
+	CU_ASSERT(!error || means_no_descriptor(-error));
 	rpcrdma_destroy(context);
 	return !error;
 }

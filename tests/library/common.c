@@ -1,6 +1,6 @@
 #include "tests/library/common.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,4 +71,10 @@ void starve_of_descriptors(bool (*attempt)(void))
 	CU_ASSERT_EQUAL(lseek(printed, 0, SEEK_END), 0);
 	close(printed);
 	close(real_stderr);
+}
+
+/* Without one, rdma-core finds no device. */
+bool means_no_descriptor(int error)
+{
+	return error == EMFILE || (error == ENODEV && on_verbs());
 }

@@ -28,3 +28,4 @@ extern const uint32_t test_sizes[];
 /* Calls @attempt with 0, 1, 2... descriptors to spare, until it succeeds. Nothing may be printed.
  */
 void starve_of_descriptors(bool (*attempt)(void));
+bool means_no_descriptor(int error);

@@ -383,7 +383,7 @@ static bool try_to_listen(void)
 	if (xprt)
 		svc_destroy(xprt);
 	else
-		CU_ASSERT_EQUAL(errno, EMFILE);
+		CU_ASSERT(means_no_descriptor(errno));
 	return xprt != NULL;
 }
 

@@ -27,6 +27,8 @@ struct svc_listener {
 	bool dispatching;
 	bool destroyed; /* by a procedure, and to be freed when that has returned */
 	uint64_t linger_until;
+	uint64_t rest_until;
+	uint64_t left_at; /* when xp_recv() returned with the descriptor readable, or 0 */
 
 	/* Whoever has the loop. */
 	struct xprt_listener *listener;

@@ -18,6 +18,9 @@
  */
 #define LINGER (100 * MICROSECOND)
 #define LINGER_PER_BYTE 2
+/* A gap this long between two polls shows that others want the CPU. It is left to them for REST. */
+#define PREEMPTED (500 * MICROSECOND)
+#define REST (100 * MILLISECOND)
 
 static bool_t no_control(SVCXPRT *xprt UNUSED, const u_int request UNUSED, void *info UNUSED)
 {
@@ -85,12 +88,23 @@ static void serve_ready_calls(struct svc_listener *listener)
 		size_t bytes = svc_connections_serve(listener);
 		uint64_t now = clock_now();
 
-		listener->linger_until = now + LINGER + bytes * LINGER_PER_BYTE;
+		if (now >= listener->rest_until)
+			listener->linger_until = now + LINGER + bytes * LINGER_PER_BYTE;
 		/* svc_exit() frees svc_pollfd. */
 		if (now >= slice_end || listener->destroyed || !svc_pollfd)
 			break;
 	}
 	listener->dispatching = false;
+}
+
+static void notice_preemption(struct svc_listener *listener)
+{
+	uint64_t now = clock_now();
+
+	if (!listener->left_at || now - listener->left_at < PREEMPTED)
+		return;
+	listener->linger_until = 0;
+	listener->rest_until = now + REST;
 }
 
 static bool_t listener_recv(SVCXPRT *xprt, struct rpc_msg *message UNUSED)
@@ -101,14 +115,17 @@ static bool_t listener_recv(SVCXPRT *xprt, struct rpc_msg *message UNUSED)
 
 	if (listener->dispatching)
 		return FALSE;
+	notice_preemption(listener);
 	shared_loop_take(shared);
 	loop_run_once(shared->loop, false);
 	serve_ready_calls(listener);
 	svc_connections_reap(listener);
-	if (!list_empty(&listener->ready) || shared->loop->now < listener->linger_until) {
+	listener->left_at = clock_now();
+	if (!list_empty(&listener->ready) || listener->left_at < listener->linger_until) {
 		shared_loop_give(shared);
 		return FALSE;
 	}
+	listener->left_at = 0;
 	listener->readable = false;
 	eventfd_read(xprt->xp_fd, &count);
 	shared_loop_hand_over(shared);
