@@ -127,7 +127,7 @@ section_wide() {
 	server_row crc-4k "4 KiB READ, CRC on iWARP" 1 --op read "${small[@]}" --crc
 	server_row crc-1m "1 MiB READ, CRC on iWARP, depth 8" 1 --op read --size 1M --depth 8 --crc
 	for connections in 1 16 256; do
-		server_row "connections-$connections" "4 KiB READ, $connections connections of depth 4" 1 \
+		server_row "connections-$connections" "4 KiB READ, depth 4, connections: $connections" 1 \
 			--op read "${small[@]}" --depth 4 --connections "$connections"
 	done
 	PREPARE=make_big_directory BELOW=/big server_row readdirplus \

@@ -33,7 +33,7 @@ print_cells() {
 	local i cells=("$@")
 
 	printf '| %-*s |' "${widths[0]}" "$1"
-	for ((i = 1; i < $#; i++)); do
+	for ((i = 1; i < ${#columns[@]}; i++)); do
 		printf ' %*s |' "${widths[i]}" "${cells[i]}"
 	done
 	echo
@@ -67,7 +67,9 @@ comparison() {
 		heads+=("$path $3" ratio)
 		names+=", $path"
 	done
-	table "$1" Work "$2 $3" "${heads[@]}" target "server us/call: $names" "client us/call, in the same order"
+	heads+=(target)
+	[[ $3 != calls/s ]] || heads+=("server us/call: $names" "client us/call, likewise")
+	table "$1" Work "$2 $3" "${heads[@]}"
 }
 
 # The line of a file whose first number is the median, or of two the lower.
