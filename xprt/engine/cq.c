@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#define REARM_DELAY (10 * MILLISECOND)
+
 /* Polls until a batch comes back short, and returns true, or until the budget is spent. */
 static bool drain(struct cq *cq, int *budget)
 {
@@ -46,12 +48,21 @@ static void run(struct task *task)
 	if (drained && !cq->armed && !loop->polling) {
 		loop->stats.cq_armings++;
 		cq->armed = !cq->device->provider->arm_cq(cq);
+		/* Trying again at once would spin on a broken device until its users are gone. */
+		if (!cq->armed)
+			timer_start(&cq->rearm, REARM_DELAY);
 		drained = drain(cq, &budget);
 	}
 	pass_barriers(cq, drained);
-	/* A broken device refuses to be armed; polling it would spin until its users are gone. */
 	if (!drained || (!cq->armed && loop->polling))
 		loop_defer(loop, task);
+}
+
+static void rearm(struct timer *timer)
+{
+	struct cq *cq = container_of(timer, struct cq, rearm);
+
+	loop_defer(cq->device->loop, &cq->run);
 }
 
 void cq_notify(struct cq *cq)
@@ -77,6 +88,7 @@ static int create(struct device *device, enum cq_kind kind, uint32_t entries, st
 	cq->kind = kind;
 	cq->size = MIN(MAX(entries, CQ_MIN_ENTRIES), device->max_cq_entries);
 	task_init(&cq->run, run);
+	timer_init(&cq->rearm, device->loop, rearm);
 	list_init(&cq->barriers);
 
 	int rc = device->provider->create_cq(cq);
@@ -119,6 +131,7 @@ int cq_reserve(struct device *device, enum cq_kind kind, uint32_t entries, struc
 static void destroy(struct cq *cq)
 {
 	task_cancel(&cq->run);
+	timer_stop(&cq->rearm);
 	list_remove(&cq->link);
 	cq->device->provider->destroy_cq(cq);
 	free(cq);

@@ -23,6 +23,7 @@ struct cq {
 	uint32_t reserved;
 	bool armed;
 	struct task run;
+	struct timer rearm;
 	uint64_t polled;
 	struct list barriers;
 };
