@@ -18,8 +18,8 @@
 
 /* Traffic is dense while messages come this close together; the loop then polls that long. */
 #define POLL_TIME (100 * MICROSECOND)
-/* After this long a polling loop offers its CPU to whoever it may be waiting for. */
-#define POLL_YIELD_TIME (10 * MICROSECOND)
+/* Polling in vain may have kept the peer off this CPU, so we then sleep up to this many times. */
+#define MAX_POLL_PENALTY 256
 
 struct event_thread {
 	struct loop loop;
@@ -28,6 +28,8 @@ struct event_thread {
 	struct event wake_event;
 	bool may_poll;
 	uint64_t last_traffic;
+	unsigned int poll_penalty;
+	unsigned int polls_to_skip;
 
 	/* Written by other threads. */
 	alignas(CACHE_LINE) struct list *_Atomic inbox; /* newest first, linked by next */
@@ -203,17 +205,26 @@ static void run_events(struct event_thread *self, bool may_sleep)
 		self->woken = false;
 }
 
-static void choose_polling(struct event_thread *self, bool traffic)
+static void traffic_came(struct event_thread *self)
 {
 	struct loop *loop = &self->loop;
-	uint64_t quiet = loop->now - self->last_traffic;
+	bool dense = loop->now - self->last_traffic < POLL_TIME;
 
-	if (traffic) {
-		loop->polling = self->may_poll && quiet < POLL_TIME;
-		self->last_traffic = clock_now();
-	} else if (loop->polling && (loop->stats.work_pending || quiet > POLL_YIELD_TIME)) {
-		sched_yield();
-	}
+	if (loop->polling && self->poll_penalty)
+		self->poll_penalty--;
+	if (self->polls_to_skip)
+		self->polls_to_skip--;
+	/* A worker needs the CPU more than we do. */
+	loop->polling =
+		dense && self->may_poll && !self->polls_to_skip && !loop->stats.work_pending;
+	self->last_traffic = clock_now();
+}
+
+static void stop_polling_in_vain(struct event_thread *self)
+{
+	self->loop.polling = false;
+	self->polls_to_skip = self->poll_penalty;
+	self->poll_penalty = MIN(2 * self->poll_penalty + 2, MAX_POLL_PENALTY);
 }
 
 void loop_run_once(struct loop *loop, bool may_sleep)
@@ -228,14 +239,15 @@ void loop_run_once(struct loop *loop, bool may_sleep)
 	}
 	run_events(self, may_sleep && !loop->polling && list_empty(&loop->deferred));
 	loop->now = clock_now();
-	if (loop->now - self->last_traffic > POLL_TIME)
-		loop->polling = false;
+	if (loop->polling && loop->now - self->last_traffic > POLL_TIME)
+		stop_polling_in_vain(self);
 
 	bool posted = run_inbox(self);
 
 	run_deferred(loop);
 	run_all(&loop->flushes);
-	choose_polling(self, posted || loop->arrivals != arrivals);
+	if (posted || loop->arrivals != arrivals)
+		traffic_came(self);
 }
 
 void loop_run(struct loop *loop)
