@@ -51,15 +51,14 @@ fio_row() {
 	print_row "${1%;*}" "$kernel" "$ours" "$(ratio "$ours" "$kernel" 1)" 1
 }
 
-# The first run makes the daemon warm: it has registered its pools by then.
+# A like run just before makes the daemon warm: it lets go of its pools after a short rest.
 count_row() {
-	local options cells status="rpcrdma status --json --control $TMP/control"
-	local bench=(rpcrdma bench --json --provider verbs --mount-port 3049 --depth 64 --file-size 4M)
+	local bench cells status="rpcrdma status --json --control $TMP/control"
 
-	read -ra options <<<"${1#*;} rdma://$GUEST:21049/srv"
-	if ! "${bench[@]}" --count 256 "${options[@]}" >"$TMP/result" ||
-		! "${bench[@]}" --time "$BENCH_SECONDS" --before "$status >$TMP/before" \
-			--after "$status >$TMP/after" "${options[@]}" >"$TMP/result"; then
+	read -ra bench <<<"rpcrdma bench --json --provider verbs --mount-port 3049 --depth 64 \
+		--file-size 4M --time $BENCH_SECONDS ${1#*;} rdma://$GUEST:21049/srv"
+	if ! "${bench[@]}" --before "${bench[*]} >/dev/null && $status >$TMP/before" \
+		--after "$status >$TMP/after" >"$TMP/result"; then
 		touch "$SHARED/failed"
 		return
 	fi

@@ -113,9 +113,6 @@ section_wide() {
 
 	rounds=1
 	comparison "Beside Ganesha on TCP: other work, at depth 64 unless stated" Ganesha calls/s
-	for op in getattr lookup read write; do
-		server_row "files-$op" "${op^^}, $files files" 1 --op "$op" "${many[@]}"
-	done
 	server_row uids-read "4 KiB READ, 8 uids in turn" 1 --op read "${small[@]}" --uids 8
 	server_row uids-write "4 KiB WRITE, 8 uids in turn" 1 --op write "${small[@]}" --uids 8
 	server_row cold-4k "4 KiB random READ, cold cache" 1 --op read "${small[@]}" "${cold[@]}"
@@ -135,6 +132,10 @@ section_wide() {
 	for op in getattr read write; do
 		UNPRIVILEGED=yes server_row "unprivileged-$op" "${op^^}, ours unprivileged" 1 \
 			--op "$op" --files 1 "${small[@]}"
+	done
+	# On a disk, making these files would take longer than all the rest.
+	for op in getattr lookup read write; do
+		FOLDER=memory server_row "files-$op" "${op^^}, $files files on tmpfs" 1 --op "$op" "${many[@]}"
 	done
 	FOLDER=memory server_row create "CREATE and REMOVE on tmpfs, depth 16" 1 --op create
 }
