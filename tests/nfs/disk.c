@@ -1,0 +1,45 @@
+/*
+ * Preloaded into the daemon, this stands in for the disk under an export. Files in $DISK steer it:
+ * syncs wait while "hold" exists and fail while "fail" does, and each adds a line to "syncs".
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int pretend_to_sync(int fd)
+{
+	const char *disk = getenv("DISK");
+	char link[32], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (!disk || readlink(link, path, sizeof(path) - 1) < 0 || !strstr(path, "/export"))
+		return 0;
+
+	int dir = open(disk, O_PATH);
+	int syncs = openat(dir, "syncs", O_WRONLY | O_APPEND | O_CREAT, 0666);
+
+	dprintf(syncs, "%s\n", strrchr(path, '/') + 1);
+	close(syncs);
+	while (!faccessat(dir, "hold", F_OK, 0))
+		usleep(1000);
+
+	int rc = faccessat(dir, "fail", F_OK, 0) ? 0 : -1;
+
+	close(dir);
+	errno = EIO;
+	return rc;
+}
+
+int fsync(int fd)
+{
+	return pretend_to_sync(fd);
+}
+
+int syncfs(int fd)
+{
+	return pretend_to_sync(fd);
+}

@@ -1,0 +1,139 @@
+/* What is synced before a reply, on the disk that disk.c plays. */
+#include "tests/nfs/client.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
+
+#define WRITES 40
+
+static char syncs[4096];
+static struct handle file;
+
+static void serve_on_disk(void)
+{
+	char disk[PATH_MAX + 4];
+	struct statfs system;
+
+	new_export();
+	if (statfs(".", &system) || system.f_type == TMPFS_MAGIC)
+		suite_skip("TMPDIR is in memory, where nothing is synced");
+	snprintf(disk, sizeof(disk), "%s/..", export_path);
+	setenv("DISK", disk, 1);
+	setenv("LD_PRELOAD", DISK, 1);
+	setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
+	write_config(OPEN_RULE);
+	start_server();
+	act_as(geteuid(), getegid());
+	put_file("file", "", 0666);
+	REQUIRE(!mount_path(export_path, &root));
+	file = find("file");
+}
+
+static unsigned int count_syncs(void)
+{
+	int fd = open("../syncs", O_RDONLY);
+	ssize_t len = read(fd, syncs, sizeof(syncs) - 1);
+	unsigned int count = 0;
+
+	close(fd);
+	syncs[MAX(len, 0)] = '\0';
+	for (const char *at = syncs; *at; at++)
+		count += *at == '\n';
+	return count;
+}
+
+/* Whether exactly these were synced since the last time. */
+static bool synced(const char *first, const char *second)
+{
+	unsigned int count = count_syncs();
+
+	unlink("../syncs");
+	return count == (second ? 2 : 1) && strstr(syncs, first) &&
+	       (!second || strstr(syncs, second));
+}
+
+static void every_change_is_synced(void)
+{
+	serve_on_disk();
+	CU_ASSERT(!do_write(&file, "unstable") && !count_syncs());
+	CU_ASSERT(!do_commit(&file, NULL) && synced("file", NULL));
+	CU_ASSERT(!do_setattr(&file, &(sattr3){ .mode = { TRUE, { 0 } } }) && synced("file", NULL));
+	CU_ASSERT(!do_mkdir(&root, "dir") && synced("export", "dir"));
+
+	struct handle dir = find("dir");
+
+	CU_ASSERT(!do_create(&dir, "new", 0644, NULL) && synced("dir", "new"));
+	CU_ASSERT(!do_symlink(&dir, "symlink", "x") && synced("dir", NULL));
+	CU_ASSERT(!do_link(&file, &dir, "link") && synced("dir", "file"));
+	CU_ASSERT(!do_rename(&dir, "new", &root, "new") && synced("dir", "export"));
+	CU_ASSERT(!do_remove(&dir, "link") && synced("dir", NULL));
+
+	struct handle symlink = find("dir/symlink");
+
+	CU_ASSERT(!do_setattr(&symlink, &(sattr3){ .mtime.how = SET_TO_SERVER_TIME }) &&
+		  synced("export", NULL));
+}
+
+static bool has_size(uint32_t size)
+{
+	fattr3 attributes;
+
+	return !do_getattr(&file, &attributes) && attributes.size_low == size;
+}
+
+static void stable_writes_wait_for_a_sync_that_they_share(void)
+{
+	static struct pending writes[WRITES];
+
+	serve_on_disk();
+	put_file("../hold", "", 0644);
+	for (unsigned int i = 0; i < WRITES; i++) {
+		WRITE3args args = write_args(&file, i, "x", 1, FILE_SYNC);
+
+		send_call(&writes[i], NFSPROC3_WRITE, XDR_PROC(xdr_WRITE3args), &args);
+		WAIT_UNTIL(has_size(i + 1) && count_syncs());
+	}
+	/* They outnumber the workers, and hold up nothing else. */
+	CU_ASSERT_EQUAL(do_lookup(&root, "none", NULL), NFS3ERR_NOENT);
+	for (unsigned int i = 0; i < WRITES; i++)
+		CU_ASSERT(!poll_call(&writes[i]));
+	REQUIRE(!unlink("../hold"));
+	for (unsigned int i = 0; i < WRITES; i++) {
+		WRITE3res result = { 0 };
+
+		CU_ASSERT(!await_call(&writes[i], XDR_PROC(xdr_WRITE3res), &result));
+		CU_ASSERT_EQUAL(result.WRITE3res_u.ok.committed, FILE_SYNC);
+		rpc_call_release(&writes[i].rpc);
+	}
+	/* The first began before the others had written, so it cannot have served them. */
+	CU_ASSERT(count_syncs() >= 2 && count_syncs() <= 4);
+}
+
+static void the_verifier_changes_when_writes_may_be_lost(void)
+{
+	uint64_t first, same, after_error, after_restart;
+
+	serve_on_disk();
+
+	WRITE3args stable = write_args(&file, 0, "x", 1, DATA_SYNC);
+
+	REQUIRE(!do_commit(&file, &first) && !do_write(&file, "x") && !do_commit(&file, &same));
+	put_file("../fail", "", 0644);
+	CU_ASSERT_EQUAL(do_commit(&file, NULL), NFS3ERR_IO);
+	CU_ASSERT_EQUAL(CALL(WRITE, WRITE3args, &stable, WRITE3res, &(WRITE3res){ 0 }), NFS3ERR_IO);
+	CU_ASSERT_EQUAL(do_mkdir(&root, "dir"), NFS3ERR_IO);
+	REQUIRE(!unlink("../fail") && !do_commit(&file, &after_error));
+	restart();
+	REQUIRE(!do_commit(&file, &after_restart));
+	CU_ASSERT(first == same && after_error != first);
+	CU_ASSERT(after_restart != first && after_restart != after_error);
+}
+
+CU_TestInfo cases[] = {
+	CASE(every_change_is_synced),
+	CASE(stable_writes_wait_for_a_sync_that_they_share),
+	CASE(the_verifier_changes_when_writes_may_be_lost),
+	CU_TEST_INFO_NULL,
+};
