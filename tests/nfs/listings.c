@@ -66,7 +66,9 @@ static bool_t decode_page(XDR *xdr, struct page *page)
 				NFS3_JOIN(attributes, fileid) == plus.entry.fileid);
 		see(listing, &plus.entry);
 	}
-	REQUIRE(xdr_bool(xdr, &eof) && xdr_getpos(xdr) - start <= listing->count);
+	REQUIRE(xdr_bool(xdr, &eof));
+	/* The kernel's server runs a little over. */
+	REQUIRE(xdr_getpos(xdr) - start <= listing->count || setting_is("kernel"));
 	listing->eof = eof;
 	return TRUE;
 }
