@@ -43,9 +43,10 @@ char *pattern(void)
 	static char bytes[2 * MIB];
 	static bool made;
 
-	if (!made)
+	if (!made) {
 		suite_random_bytes(bytes, sizeof(bytes));
-	made = true;
+		made = true;
+	}
 	return bytes;
 }
 

@@ -4,8 +4,10 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <pthread.h>
+#include <rpc/rpc_com.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static CLIENT *start(rpcprog_t program, rpcvers_t version)
@@ -392,6 +394,39 @@ static void descriptors_run_out(void)
 	starve_of_descriptors(try_to_listen);
 }
 
+#define TABLE_SIZE 200
+
+/* libtirpc sizes its table of descriptors once, from the limit that it then finds. */
+__attribute__((constructor)) static void keep_the_table_small(void)
+{
+	struct rlimit usual;
+
+	getrlimit(RLIMIT_NOFILE, &usual);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ TABLE_SIZE, usual.rlim_max });
+	_rpc_dtablesize();
+	setrlimit(RLIMIT_NOFILE, &usual);
+}
+
+static void a_descriptor_beyond_the_table(void)
+{
+	CLIENT *served = start(ECHO_PROGRAM, ECHO_V1);
+	int fillers[TABLE_SIZE];
+
+	REQUIRE(_rpc_dtablesize() == TABLE_SIZE && echoes(served, 0, 1));
+	for (size_t i = 0; i < ARRAY_SIZE(fillers); i++)
+		fillers[i] = dup(STDOUT_FILENO);
+
+	CLIENT *refused = rdma_client(ECHO_PROGRAM, ECHO_V1);
+
+	CU_ASSERT_EQUAL(call_void(refused, NULLPROC), RPC_CANTRECV);
+	CU_ASSERT(echoes(served, 0, 1));
+	for (size_t i = 0; i < ARRAY_SIZE(fillers); i++)
+		close(fillers[i]);
+	CU_ASSERT(echoes(refused, 0, 1));
+	clnt_destroy(refused);
+	finish(served);
+}
+
 CU_TestInfo cases[] = {
 	CASE(every_size_beside_tcp),
 	CASE(too_large),
@@ -409,5 +444,6 @@ CU_TestInfo cases[] = {
 	CASE(an_idle_server_sleeps),
 	CASE(bad_urls),
 	CASE(descriptors_run_out),
+	CASE(a_descriptor_beyond_the_table),
 	CU_TEST_INFO_NULL,
 };
