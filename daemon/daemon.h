@@ -46,6 +46,8 @@ static inline const char *kind_name(enum xprt_kind kind)
 
 /* load.c. Returns NULL after logging why. Only a start has to find every export's directory. */
 struct config *load_config(const struct command_line *line, bool starting);
+/* For --check. */
+bool print_config(const struct config *config);
 bool forwards_to_rdma(const struct config *config);
 
 /* logging.c: to the journal if that is where stderr leads. */

@@ -70,7 +70,7 @@ static int act(const struct command_line *line)
 	int status = config ? EXIT_SUCCESS : EXIT_USAGE;
 
 	if (config && line->action == CONFIG_CHECK)
-		config_print(config, stdout);
+		status = print_config(config) ? EXIT_SUCCESS : EXIT_FAILURE;
 	else if (config)
 		status = run(line, config);
 	config_free(config);
