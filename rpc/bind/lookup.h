@@ -1,5 +1,4 @@
-/* Asks a host's rpcbind, over TCP, for the TCP port of a program. Runs on one loop; never blocks.
- */
+/* Asks a host's rpcbind for the TCP port of a program. Runs on one loop, and never blocks. */
 #pragma once
 
 #include "rpc/client.h"

@@ -1,5 +1,4 @@
-/* What a client asks of a file's locks, from its arrival on the lock manager's loop to its result.
- */
+/* What a client asks of a file's locks, from its arrival on our loop to its result. */
 #pragma once
 
 #include "daemon/nfs/locks/change.h"

@@ -201,7 +201,6 @@ static void handle_operation(struct rpc_request *request)
 		return;
 	operation->access_error = fs_call_begin(&visit->file, operation->locks->fs, request,
 						&operation->args.lock.fh);
-
 	travel(visit, operation->locks->loop, start);
 }
 

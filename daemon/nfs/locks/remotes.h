@@ -36,8 +36,7 @@ struct remote_call {
 /* On failure, with -EAGAIN past the limit or when stopping, done() does not come. */
 int remote_call(struct locks *locks, const struct remote_program *program,
 		struct remote_call *call);
-/* Before done(). Returns true if it had not been sent; then it never is, and done() does not come.
- */
+/* Before done(). True if it had not been sent; then it never is, and done() does not come. */
 bool remote_withdraw(struct remote_call *call);
 
 /* Their calls fail soon. */

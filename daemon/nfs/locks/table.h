@@ -75,6 +75,5 @@ void turn_queue(struct lock_file *file, struct turn *turn);
 void turn_queue_first(struct lock_file *file, struct turn *turn);
 void turn_end(struct lock_file *file);
 
-/* When nothing is under way and no waiter is left: closes every description, and blocks to do so.
- */
+/* When nothing is under way and no waiter is left. Blocks, to close every description. */
 void table_destroy(struct locks *locks);

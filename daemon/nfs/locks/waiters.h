@@ -44,8 +44,7 @@ enum nlm4_status waiter_add(const struct operation *lock);
  * free().
  */
 struct range *waiter_cancel(struct operation *cancel, unsigned int *count);
-/* For a LOCK or UNLOCK that takes effect: drops the waiters of its holder that it makes pointless.
- */
+/* For a LOCK or UNLOCK that takes effect: drops its holder's waiters that it makes pointless. */
 void waiters_supersede(struct operation *operation);
 /* Drops all of the holder's. */
 void waiters_abandon(struct operation *operation);
