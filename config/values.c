@@ -78,8 +78,8 @@ static struct size_text format_size(uint64_t size)
 
 	for (; size && size % 1024 == 0 && power < strlen(size_units); power++)
 		size /= 1024;
-	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%.1s", size,
-		 power ? &size_units[power - 1] : "");
+	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%c", size,
+		 power ? size_units[power - 1] : '\0');
 	return out;
 }
 
