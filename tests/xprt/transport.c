@@ -166,20 +166,32 @@ static void reports_what_does_not_fit(void)
 	stop();
 }
 
+/* Every other one offers a Reply chunk that it does not need. */
+static void make_small_calls(int count)
+{
+	static struct echo echo;
+
+	for (int i = 0; i < count; i++) {
+		echo_prepare(&echo, &(uint32_t){ 100 }, 1, i % 2 ? DIRECT_CALL | DIRECT_REPLY : 0);
+		if (i % 2 == 0)
+			echo.call.reply_max = MIB;
+		xprt_call(client.xprt, &echo.call);
+		RUN_UNTIL(echo.done);
+		REQUIRE(echo_finish(&echo));
+	}
+}
+
 static void allocates_and_registers_nothing_once_warm(void)
 {
-	const uint32_t len = 100;
-
 	start((struct xprt_options){ .kind = XPRT_RDMA });
-	for (int i = 0; i < 300; i++)
-		REQUIRE(echo_round_trip(client.xprt, &len, 1, DIRECT_CALL | DIRECT_REPLY));
+	make_small_calls(300);
 
 	struct loop_stats warm = fixture.loop->stats;
 
-	for (int i = 0; i < 100; i++)
-		REQUIRE(echo_round_trip(client.xprt, &len, 1, DIRECT_CALL | DIRECT_REPLY));
+	make_small_calls(100);
 	CU_ASSERT_EQUAL(fixture.loop->stats.allocations, warm.allocations);
 	CU_ASSERT_EQUAL(fixture.loop->stats.registrations, warm.registrations);
+	CU_ASSERT(echo_round_trip(client.xprt, &(uint32_t){ 50000 }, 1, 0));
 	stop();
 }
 

@@ -10,6 +10,7 @@ struct plan {
 	unsigned int sinks;
 	size_t sink_room;  /* for those that bring no memory */
 	size_t reply_room; /* 0 for no Reply chunk */
+	bool uses_spare;
 	size_t header_size;
 	unsigned int read_entries;
 	struct span reads[MAX_READ_ENTRIES];
@@ -188,7 +189,10 @@ static void expose_all(struct rdma *rdma, struct rdma_slot *slot, const struct p
 			used += room_for(sink->len);
 		}
 	}
-	if (used + plan->reply_room > BUF_MAX_SIZE) {
+	if (plan->uses_spare) {
+		slot->exposures[slot->count++] = rdma->spare;
+		rdma->spare.window = NULL;
+	} else if (used + plan->reply_room > BUF_MAX_SIZE) {
 		/* Waiting for a second buffer while holding the first could deadlock. */
 		struct buf *second = buf_alloc(rdma->qp.loop, plan->reply_room);
 
@@ -256,7 +260,10 @@ int requester_send(struct connection *connection, struct xprt_call *call)
 	if (rc)
 		return rc;
 
-	size_t both = plan.sink_room + plan.reply_room;
+	plan.uses_spare =
+		plan.reply_room && rdma->spare.window && rdma->spare.span.len >= plan.reply_room;
+
+	size_t both = plan.sink_room + (plan.uses_spare ? 0 : plan.reply_room);
 
 	if (both && !(room = take_room(rdma, both > BUF_MAX_SIZE ? plan.sink_room : both)))
 		return -EAGAIN;

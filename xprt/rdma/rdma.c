@@ -218,6 +218,7 @@ static void drained(struct qp *qp)
 
 	/* The slots' windows go first, while there is still a device. */
 	calls_finish_all(&rdma->connection);
+	requester_drop_spare(rdma);
 	qp_release(qp);
 	buf_put(rdma->room);
 	rdma->room = NULL;

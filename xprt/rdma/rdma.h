@@ -5,6 +5,11 @@
 #include "xprt/engine/qp.h"
 #include "xprt/rdma/header.h"
 
+struct exposure {
+	struct span span; /* with a reference */
+	struct window *window;
+};
+
 struct rdma {
 	struct connection connection;
 	struct qp qp;
@@ -21,6 +26,9 @@ struct rdma {
 	struct buf *room;
 	bool waiting_for_room;
 	struct buf_waiter room_waiter;
+	/* A Reply chunk that went unused, kept open for the next call. No caller ever sees it so.
+	 */
+	struct exposure spare;
 };
 
 static inline struct rdma *rdma_of(const struct connection *connection)
@@ -69,6 +77,7 @@ bool responder_takes_pages(const struct xprt_request *request, size_t size);
 int requester_send(struct connection *connection, struct xprt_call *call);
 bool requester_lends_memory(const struct connection *connection, const struct slot *slot);
 void requester_free_slot(struct connection *connection, struct slot *slot);
+void requester_drop_spare(struct rdma *rdma);
 /* Borrows @buf. @invalidated is as in struct wc. */
 void requester_receive(struct rdma *rdma, const struct rdma_header *header, struct buf *buf,
 		       uint32_t len, uint32_t invalidated);

@@ -8,14 +8,40 @@ bool requester_lends_memory(const struct connection *connection UNUSED, const st
 	return rdma_slot_of(slot)->count;
 }
 
+static void withdraw(struct rdma *rdma, struct exposure *exposure)
+{
+	qp_close_window(&rdma->qp, exposure->window);
+	exposure->window = NULL;
+	buf_put(exposure->span.buf);
+}
+
+void requester_drop_spare(struct rdma *rdma)
+{
+	if (rdma->spare.window)
+		withdraw(rdma, &rdma->spare);
+}
+
+/*
+ * A caller that cannot bound its results offers a Reply chunk with every call, however small.
+ * Without memory windows, opening a new one each time would take a registration.
+ */
+static void keep_reply_chunk(struct rdma *rdma, struct rdma_slot *slot)
+{
+	if (rdma->qp.device->invalidatable || !slot->has_reply || slot->sinks ||
+	    slot->exposures[0].window->bound)
+		return;
+	requester_drop_spare(rdma);
+	rdma->spare = slot->exposures[0];
+	quota_disown(rdma->spare.span.buf);
+	slot->exposures[0] = slot->exposures[--slot->count];
+}
+
 void requester_free_slot(struct connection *connection, struct slot *slot)
 {
 	struct rdma_slot *self = rdma_slot_of(slot);
 
-	for (unsigned int i = 0; i < self->count; i++) {
-		qp_close_window(&rdma_of(connection)->qp, self->exposures[i].window);
-		buf_put(self->exposures[i].span.buf);
-	}
+	for (unsigned int i = 0; i < self->count; i++)
+		withdraw(rdma_of(connection), &self->exposures[i]);
 	freelist_put(&connection->xprt.loop->objects[LOOP_RDMA_SLOT], self, sizeof(*self));
 }
 
@@ -112,6 +138,8 @@ void requester_receive(struct rdma *rdma, const struct rdma_header *header, stru
 		struct span payload = { buf->data + header->size, buf, len - header->size, false };
 
 		slot->status = take_reply(rdma, rdma_slot_of(slot), header, payload);
+		if (!slot->status && header->procedure == RDMA_MSG)
+			keep_reply_chunk(rdma, rdma_slot_of(slot));
 	}
 	revoke_and_finish(rdma, rdma_slot_of(slot), invalidated_key);
 }

@@ -6,11 +6,6 @@
 /* A Long Call has a segment for each span and for each direct span's padding. */
 #define MAX_READ_ENTRIES (MESSAGE_MAX_SPANS + MESSAGE_MAX_DIRECT)
 
-struct exposure {
-	struct span span; /* with a reference */
-	struct window *window;
-};
-
 struct rdma_slot {
 	struct slot slot;
 	unsigned int sinks; /* the first exposures */
