@@ -1,0 +1,7 @@
+add_script(faults_descriptors host descriptors)
+add_script(faults_disk guest disk)
+add_script(faults_network guest network)
+add_script(faults_vanish host vanish)
+add_script(faults_rxe guest device rxe)
+add_script(faults_siw guest device siw)
+set_tests_properties(faults_disk faults_network faults_rxe faults_siw PROPERTIES COST 30)
