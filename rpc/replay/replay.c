@@ -134,7 +134,8 @@ static void shard_trim(struct shard *shard, size_t max_bytes)
 		for (unsigned int i = 1; i < LANES; i++)
 			if (shard->lane_bytes[i] > shard->lane_bytes[fullest])
 				fullest = i;
-		entry_forget(container_of(shard->lanes[fullest].next, struct replay_entry, lane_link));
+		entry_forget(
+			container_of(shard->lanes[fullest].next, struct replay_entry, lane_link));
 	}
 }
 
@@ -246,8 +247,7 @@ static void answer_duplicate(struct task *task)
 
 		rpc_reply_message(request, &reply);
 	} else {
-		/* The first call came to nothing. A client sends it again once it has reconnected.
-		 */
+		/* The first call came to nothing. A client repeats it when it reconnects. */
 		xprt_close(request->transport->xprt);
 		rpc_drop(request);
 	}

@@ -1,5 +1,4 @@
-/* A configuration file and the values in it: what loads must print as a file that loads the same.
- */
+/* A configuration file and its values: what loads must print as a file that loads the same. */
 #include "config/config.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -49,8 +49,7 @@ static void answered(struct rpc_call *rpc)
 		       (call->decode && !rpc_call_decode(rpc, call->decode, call->result))))
 		error = -EPROTO;
 	rpc_call_release(rpc);
-	/* The port may be another program's by now. Silence is no fault: some calls get no reply.
-	 */
+	/* The port may be another program's by now. Silence is no fault: some get no reply. */
 	if (error == -EPROTO)
 		remote_close(remote, error);
 	remote->in_flight--;
