@@ -1,7 +1,10 @@
 /*
  * Preloaded into the daemon, this stands in for the disk under an export. Files in $DISK steer it:
  * syncs wait while "hold" exists and fail while "fail" does, and each adds a line to "syncs".
+ * A walk of the export counts as a sync of each directory, and so can be held too.
  */
+#include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -42,4 +45,12 @@ int fsync(int fd)
 int syncfs(int fd)
 {
 	return pretend_to_sync(fd);
+}
+
+DIR *fdopendir(int fd)
+{
+	DIR *(*real)(int fd) = (DIR * (*)(int)) dlsym(RTLD_NEXT, "fdopendir");
+
+	pretend_to_sync(fd);
+	return real(fd);
 }

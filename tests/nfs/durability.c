@@ -1,12 +1,14 @@
-/* What is synced before a reply, on the disk that disk.c plays. */
+/* What is synced before a reply and what waits for whom, on the disk that disk.c plays. */
 #include "tests/nfs/client.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <linux/magic.h>
+#include <sys/prctl.h>
 #include <sys/statfs.h>
 
-#define WRITES 40
+#define CALLS 40
 
 static char syncs[4096];
 static struct handle file;
@@ -78,18 +80,18 @@ static void every_change_is_synced(void)
 
 static bool has_size(uint32_t size)
 {
-	fattr3 attributes;
+	fattr3 attributes = { 0 };
 
 	return !do_getattr(&file, &attributes) && attributes.size_low == size;
 }
 
 static void stable_writes_wait_for_a_sync_that_they_share(void)
 {
-	static struct pending writes[WRITES];
+	static struct pending writes[CALLS];
 
 	serve_on_disk();
 	put_file("../hold", "", 0644);
-	for (unsigned int i = 0; i < WRITES; i++) {
+	for (unsigned int i = 0; i < CALLS; i++) {
 		WRITE3args args = write_args(&file, i, "x", 1, FILE_SYNC);
 
 		send_call(&writes[i], NFSPROC3_WRITE, XDR_PROC(xdr_WRITE3args), &args);
@@ -97,10 +99,10 @@ static void stable_writes_wait_for_a_sync_that_they_share(void)
 	}
 	/* They outnumber the workers, and hold up nothing else. */
 	CU_ASSERT_EQUAL(do_lookup(&root, "none", NULL), NFS3ERR_NOENT);
-	for (unsigned int i = 0; i < WRITES; i++)
+	for (unsigned int i = 0; i < CALLS; i++)
 		CU_ASSERT(!poll_call(&writes[i]));
 	REQUIRE(!unlink("../hold"));
-	for (unsigned int i = 0; i < WRITES; i++) {
+	for (unsigned int i = 0; i < CALLS; i++) {
 		WRITE3res result = { 0 };
 
 		CU_ASSERT(!await_call(&writes[i], XDR_PROC(xdr_WRITE3res), &result));
@@ -113,7 +115,7 @@ static void stable_writes_wait_for_a_sync_that_they_share(void)
 
 static void the_verifier_changes_when_writes_may_be_lost(void)
 {
-	uint64_t first, same, after_error, after_restart;
+	uint64_t first = 0, same = 0, after_error = 0, after_restart = 0;
 
 	serve_on_disk();
 
@@ -131,9 +133,36 @@ static void the_verifier_changes_when_writes_may_be_lost(void)
 	CU_ASSERT(after_restart != first && after_restart != after_error);
 }
 
+static void a_walk_holds_up_only_the_calls_that_need_it(void)
+{
+	static struct pending waiting[CALLS];
+
+	/* As in a container. An ordinary user has not got it to begin with. */
+	prctl(PR_CAPBSET_DROP, CAP_DAC_READ_SEARCH);
+	serve_on_disk();
+	restart();
+	put_file("../hold", "", 0644);
+
+	rpc_bytes args = bytes_of(&file);
+
+	REQUIRE(server_logged("through an index") && !do_getattr(&root, NULL));
+	for (unsigned int i = 0; i < CALLS; i++)
+		send_call(&waiting[i], NFSPROC3_GETATTR, XDR_PROC(xdr_rpc_bytes), &args);
+	WAIT_UNTIL(!do_lookup(&root, ".", NULL) && count_syncs());
+	CU_ASSERT(do_lookup(&root, "none", NULL) == NFS3ERR_NOENT && !poll_call(&waiting[0]));
+	REQUIRE(!unlink("../hold"));
+	for (unsigned int i = 0; i < CALLS; i++) {
+		CU_ASSERT(!await_call(&waiting[i], XDR_PROC(xdr_GETATTR3res), &(GETATTR3res){ 0 }));
+		rpc_call_release(&waiting[i].rpc);
+	}
+	CU_ASSERT_EQUAL(count_syncs(), 1);
+}
+
+/* The last case gives up a capability for good. */
 CU_TestInfo cases[] = {
 	CASE(every_change_is_synced),
 	CASE(stable_writes_wait_for_a_sync_that_they_share),
 	CASE(the_verifier_changes_when_writes_may_be_lost),
+	CASE(a_walk_holds_up_only_the_calls_that_need_it),
 	CU_TEST_INFO_NULL,
 };

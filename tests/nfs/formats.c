@@ -30,7 +30,7 @@ static void a_handle_is_laid_out_as_in_version_1(void)
 	} kernel = { .head.handle_bytes = MAX_HANDLE_SZ };
 	struct handle built = { .data = { 1, 1 } };
 	uint8_t name[8 + PATH_MAX], id[8];
-	struct stat top, file;
+	struct stat top = { 0 }, file = { 0 };
 	int mount_id;
 
 	new_export();
@@ -63,7 +63,7 @@ static void a_damaged_key_stops_the_daemon_and_is_kept(void)
 {
 	static const size_t sizes[] = { 0, KEY_SIZE - 1, KEY_SIZE + 1, KEY_SIZE };
 	uint8_t damaged[sizeof(key_file)];
-	struct stat kept;
+	struct stat kept = { 0 };
 
 	serve(OPEN_RULE);
 	CU_ASSERT(!stat(KEY_PATH, &kept) && kept.st_mode == (S_IFREG | 0600) &&

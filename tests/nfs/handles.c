@@ -141,7 +141,7 @@ static void no_name_leads_out(void)
 	CU_ASSERT(!do_setattr(&out, &(sattr3){ .mode = { TRUE, { 0 } },
 					       .mtime = { SET_TO_CLIENT_TIME, { { 1, 0 } } } }));
 
-	struct stat outside;
+	struct stat outside = { 0 };
 
 	REQUIRE(!stat("../outside", &outside));
 	CU_ASSERT(outside.st_mode == (S_IFREG | 0666) && outside.st_size == 7 &&

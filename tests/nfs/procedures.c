@@ -113,7 +113,7 @@ static void unchecked_create_sets_only_the_size_of_what_exists(void)
 {
 	createhow3 how = { UNCHECKED, { { .mode = { TRUE, { 0600 } }, .size = { TRUE, { 0 } } } } };
 	struct handle file;
-	fattr3 attributes;
+	fattr3 attributes = { 0 };
 
 	serve(OPEN_RULE);
 	REQUIRE(!do_create(&root, "file", 0666, &file) && !do_write(&file, "text"));
@@ -129,8 +129,8 @@ static void attributes_are_set_unless_the_guard_fails(void)
 					      .mtime = { SET_TO_CLIENT_TIME, { { 1234, 5678 } } } },
 			      .guard = { TRUE, { { 1, 2 } } } };
 	struct handle file;
-	struct stat local;
-	fattr3 now;
+	struct stat local = { 0 };
+	fattr3 now = { 0 };
 
 	serve(OPEN_RULE);
 	REQUIRE(!do_create(&root, "file", 0666, &file) && !do_getattr(&file, &now));
@@ -155,7 +155,7 @@ static void an_owner_may_use_its_file_whatever_the_mode(void)
 	}
 
 	struct handle file = find("file");
-	struct stat local;
+	struct stat local = { 0 };
 
 	CU_ASSERT(reads_as(&file, "old") && !do_write(&file, "new") && !do_commit(&file, NULL));
 	CU_ASSERT(reads_as(&file, "new") && !do_access(&file, ACCESS3_READ | ACCESS3_MODIFY));
@@ -165,7 +165,7 @@ static void an_owner_may_use_its_file_whatever_the_mode(void)
 static void names_change_or_fail_with_the_usual_errors(void)
 {
 	struct handle file;
-	fattr3 attributes;
+	fattr3 attributes = { 0 };
 
 	serve(OPEN_RULE);
 	REQUIRE(!do_mkdir(&root, "dir") && !do_create(&root, "file", 0644, &file));
@@ -197,7 +197,7 @@ static void the_file_system_is_described(void)
 	FSSTAT3res usage = { 0 };
 	FSINFO3res info = { 0 };
 	PATHCONF3res limits = { 0 };
-	struct statvfs local;
+	struct statvfs local = { 0 };
 
 	serve(OPEN_RULE);
 

@@ -13,7 +13,7 @@ static void serve_as_root(const char *clients)
 
 static bool owned_by(const char *path, uid_t uid, gid_t gid)
 {
-	struct stat local;
+	struct stat local = { 0 };
 
 	return !stat(path, &local) && local.st_uid == uid && local.st_gid == gid;
 }
@@ -138,7 +138,7 @@ static void the_right_to_execute_allows_reading(void)
 
 static void a_write_clears_set_id_bits_unless_it_is_by_root(void)
 {
-	fattr3 attributes;
+	fattr3 attributes = { 0 };
 
 	serve_as_root(OPEN_RULE);
 	put_file("program", "code", 06777);
