@@ -106,8 +106,10 @@ static void each_entry_is_seen_once_while_they_are_removed(void)
 	const char *entries = getenv("ENTRIES");
 	struct listing listing = { .plus = true, .count = 4096, .entries = 5000 };
 
-	if (entries)
+	if (entries) {
 		listing.entries = strtoul(entries, NULL, 10);
+		listing.count = 16 * KIB;
+	}
 	fill(&listing);
 	list_all(listing, 0);
 	listing.plus = false;
