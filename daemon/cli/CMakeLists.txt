@@ -1,7 +1,9 @@
 add_protocol(nfs41)
 
+add_library(command STATIC command.c json.c)
+target_link_libraries(command PUBLIC xprt m)
+
 add_executable(rpcrdma
-	command.c
 	copy.c
 	doctor.c
 	events.c
@@ -9,7 +11,6 @@ add_executable(rpcrdma
 	format.c
 	get.c
 	info.c
-	json.c
 	ls.c
 	main.c
 	mount.c
@@ -18,15 +19,11 @@ add_executable(rpcrdma
 	put.c
 	remote.c
 )
-target_link_libraries(rpcrdma PRIVATE rpc nfs3_xdr mount3_xdr nfs41_xdr PkgConfig::VERBS m)
+target_link_libraries(rpcrdma PRIVATE command rpc nfs3_xdr mount3_xdr nfs41_xdr PkgConfig::VERBS)
 set_target_properties(rpcrdma PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_subdirectory(bench)
+include(status.cmake)
 
 install(TARGETS rpcrdma)
 install(FILES rpcrdma.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
 	RENAME rpcrdma)
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/status.cmake)
-	include(status.cmake)
-	target_compile_definitions(rpcrdma PRIVATE HAVE_STATUS)
-endif()

@@ -9,17 +9,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-	&ping_command,
-	&info_command,
-	&ls_command,
-	&get_command,
-	&put_command,
-	&bench_command,
-	&doctor_command,
-#ifdef HAVE_STATUS
-	&status_command,
-#endif
-	NULL,
+	&ping_command,	&info_command,	 &ls_command,	  &get_command, &put_command,
+	&bench_command, &doctor_command, &status_command, NULL,
 };
 
 static void print_usage(FILE *out)

@@ -40,9 +40,10 @@ serve_with_ours() {
 
 	needs_start rpcrdmad "$data ${UNPRIVILEGED:-}" || return 0
 	rm -rf "$TMP/rpcrdmad.state"
+	mkdir -m 700 "$TMP/rpcrdmad.state"
 	if [[ -v UNPRIVILEGED ]]; then
 		install -D "$BUILD/rpcrdmad" "$TMP/bin/rpcrdmad"
-		install -d -m 700 -o 65534 "$TMP/rpcrdmad.state"
+		chown 65534 "$TMP/rpcrdmad.state"
 		program=$TMP/bin wrap='setpriv --reuid=65534 --regid=65534 --clear-groups'
 	fi
 	BUILD=$program WRAP=$wrap start_rpcrdmad --rw --no-root-squash --insecure --provider iwarp \

@@ -1,7 +1,4 @@
-set(cli ${PROJECT_SOURCE_DIR}/daemon/cli)
-add_suite(tool
-	SOURCES units.c ${cli}/bench/histogram.c ${cli}/bench/pattern.c ${cli}/command.c ${cli}/json.c
-	LIBRARIES xprt m)
+add_suite(tool SOURCES units.c LIBRARIES command measuring)
 
 add_executable(quirky_server quirky_server.c)
 target_link_libraries(quirky_server PRIVATE nfs3_xdr)
