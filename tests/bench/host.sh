@@ -129,7 +129,8 @@ section_wide() {
 			--op read "${small[@]}" --depth 4 --connections "$connections"
 	done
 	PREPARE=make_big_directory BELOW=/big server_row readdirplus \
-		"READDIRPLUS of $((100000 / BENCH_SCALE)), depth 1 (entries/s)" 1 --op readdirplus --depth 1
+		"READDIRPLUS of $((100000 / BENCH_SCALE)), depth 1 (entries/s)" 1 --op readdirplus --depth 1 \
+		--time "$(times_seconds 3)"
 	for op in getattr read write; do
 		UNPRIVILEGED=yes server_row "unprivileged-$op" "${op^^}, ours unprivileged" 1 \
 			--op "$op" --files 1 "${small[@]}"
