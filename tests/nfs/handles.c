@@ -193,6 +193,14 @@ static void what_leaves_the_export_is_stale(void)
 	CU_ASSERT_EQUAL(do_lookup(&dir, "file", NULL), NFS3_OK);
 }
 
+static void the_daemon_says_what_it_does_without(void)
+{
+	serve(OPEN_RULE);
+	CU_ASSERT_EQUAL(server_logged("acts only as itself"), geteuid() != 0);
+	if (geteuid() || !access("lower", F_OK))
+		CU_ASSERT(server_logged("through an index"));
+}
+
 static void open_files_are_few_and_are_let_go(void)
 {
 	char name[16];
@@ -221,6 +229,7 @@ CU_TestInfo cases[] = {
 	CASE(two_daemons_with_one_key_share_handles),
 	CASE(no_name_leads_out),
 	CASE(what_leaves_the_export_is_stale),
+	CASE(the_daemon_says_what_it_does_without),
 	CASE(open_files_are_few_and_are_let_go),
 	CU_TEST_INFO_NULL,
 };
