@@ -33,9 +33,10 @@ add_library(xprt STATIC
 	socket/dial.c
 	socket/listen.c
 	socket/output.c
+	socket/owner.c
 	socket/socket.c
 	tcp/records.c
 	tcp/tcp.c
 )
 target_link_libraries(xprt PUBLIC PkgConfig::EVENT Threads::Threads PRIVATE PkgConfig::ISAL)
-add_parts(verbs)
+add_subdirectory(verbs)

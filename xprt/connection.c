@@ -62,9 +62,7 @@ struct connection *connection_create(struct loop *loop, const union address *pee
 	connection->xprt.kind = options->kind;
 	connection->xprt.peer = *peer;
 	connection->xprt.accepted = accepted;
-	/* An RDMA peer cannot choose its port, so like Linux we do not hold it against it. */
-	connection->xprt.privileged =
-		options->kind == XPRT_RDMA || address_port(peer) < IPPORT_RESERVED;
+	connection->xprt.privileged = address_port(peer) < IPPORT_RESERVED;
 	connection->transport = transport;
 	connection->options = *options;
 	connection->refs = 1;

@@ -75,7 +75,8 @@ struct xprt {
 	union address peer;
 	union address local;
 	bool accepted;	 /* the peer connected to us */
-	bool privileged; /* an RDMA peer, or a TCP one with a port below 1024 */
+	bool privileged; /* on TCP, its port is below 1024; on RDMA, unless it is another local user
+			  */
 	bool connected;
 	bool closing;
 

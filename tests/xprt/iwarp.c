@@ -4,6 +4,7 @@
 #include "xprt/iwarp/wire.h"
 
 #include <errno.h>
+#include <sys/fsuid.h>
 #include <unistd.h>
 
 #define STALL (400 * MILLISECOND)
@@ -313,6 +314,22 @@ static void cuts_off_a_peer_that_stops_reading(void)
 	fixture_stop();
 }
 
+static void trusts_no_other_user_of_this_host(void)
+{
+	if (geteuid())
+		suite_skip("only root can make another user's socket");
+	start(false);
+	for (uid_t uid = 0; uid < 2; uid++) {
+		setfsuid(uid);
+		handshake_like_linux();
+		setfsuid(0);
+		expect_service();
+		CU_ASSERT_EQUAL(fixture.accepted->privileged, !uid);
+		close(fd);
+	}
+	fixture_stop();
+}
+
 static int connect_error(void)
 {
 	struct client client;
@@ -339,13 +356,9 @@ static void tells_refusals_apart(void)
 }
 
 CU_TestInfo cases[] = {
-	CASE(answers_each_revision_in_kind),
-	CASE(takes_each_ready_to_receive_message),
-	CASE(checks_crcs_when_it_asks_for_them),
-	CASE(parses_a_stream_cut_anywhere),
-	CASE(terminates_on_each_violation),
-	CASE(cuts_off_peers_that_stall),
-	CASE(cuts_off_a_peer_that_stops_reading),
-	CASE(tells_refusals_apart),
-	CU_TEST_INFO_NULL,
+	CASE(answers_each_revision_in_kind),	  CASE(takes_each_ready_to_receive_message),
+	CASE(checks_crcs_when_it_asks_for_them),  CASE(parses_a_stream_cut_anywhere),
+	CASE(terminates_on_each_violation),	  CASE(cuts_off_peers_that_stall),
+	CASE(cuts_off_a_peer_that_stops_reading), CASE(tells_refusals_apart),
+	CASE(trusts_no_other_user_of_this_host),  CU_TEST_INFO_NULL,
 };

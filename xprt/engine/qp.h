@@ -34,6 +34,7 @@ struct qp {
 	/* The provider's to set, by the time of qp_report_device(). */
 	void *endpoint;
 	union address local;
+	bool other_user; /* the peer is an ordinary user of this host, and not the one we run as */
 
 	/* Valid for create_queues(). */
 	struct device *device;

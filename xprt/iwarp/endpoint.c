@@ -45,6 +45,9 @@ void iwarp_report_device(struct iwarp *iwarp, const struct qp_params *peer)
 	struct device *device = get_device(iwarp->qp->loop, iwarp->qp->provider);
 
 	socket_local_address(&iwarp->socket, &iwarp->qp->local);
+	if (peer)
+		iwarp->qp->other_user =
+			socket_peer_is_other_user(&iwarp->qp->peer, &iwarp->qp->local);
 	if (device)
 		qp_report_device(iwarp->qp, device, peer);
 	else
