@@ -8,6 +8,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#define NFS_NUMBER 100003
+#define NLM_NUMBER 100021
+
 static const struct timeval call_timeout = { .tv_sec = 2 };
 
 static const char *netid_of(const struct rpcbind_entry *entry, sa_family_t family)
@@ -167,8 +170,8 @@ struct update {
 };
 
 /* Another server's live entry for this service. An RDMA entry shares the fate of the TCP ones. */
-static const struct listing_entry *find_rival(const struct update *update,
-					      const struct listing_entry *service)
+static const struct listing_entry *find_live(const struct update *update,
+					     const struct listing_entry *service)
 {
 	for (unsigned int i = 0; i < update->listed->count; i++) {
 		const struct listing_entry *entry = &update->listed->entries[i];
@@ -179,6 +182,23 @@ static const struct listing_entry *find_rival(const struct update *update,
 			return entry;
 	}
 	return NULL;
+}
+
+/*
+ * The lock manager belongs to the NFSv3 server. A kernel that only mounts lists its own too, which
+ * would leave our clients waiting for ever; its servers' callbacks it can do without.
+ */
+static const struct listing_entry *find_rival(const struct update *update,
+					      const struct listing_entry *service)
+{
+	static const struct listing_entry nfs = { .program = NFS_NUMBER,
+						  .version = 3,
+						  .netid = "tcp" };
+
+	if (service->program == NLM_NUMBER && has(update->wanted, &nfs, same_service) &&
+	    !find_live(update, &nfs))
+		return NULL;
+	return find_live(update, service);
 }
 
 static bool is_stale(const struct update *update, const struct listing_entry *entry)
