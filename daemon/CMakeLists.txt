@@ -1,6 +1,8 @@
 add_library(places STATIC places.c)
 
-add_parts(nfs gateway cli)
+add_subdirectory(nfs)
+add_subdirectory(gateway)
+add_subdirectory(cli)
 
 add_executable(rpcrdmad
 	addresses.c

@@ -24,4 +24,8 @@ add_library(rpc STATIC
 	url.c
 )
 target_link_libraries(rpc PUBLIC xprt PkgConfig::TIRPC)
-add_parts(protocols replay bind placement lib)
+add_subdirectory(protocols)
+add_subdirectory(replay)
+add_subdirectory(bind)
+add_subdirectory(placement)
+add_subdirectory(lib)

@@ -18,11 +18,13 @@ add_executable(rpcrdma
 	ping.c
 	put.c
 	remote.c
+	status.c
+	status_fetch.c
+	status_print.c
 )
-target_link_libraries(rpcrdma PRIVATE command rpc nfs3_xdr mount3_xdr nfs41_xdr PkgConfig::VERBS)
+target_link_libraries(rpcrdma PRIVATE command places rpc nfs3_xdr mount3_xdr nfs41_xdr PkgConfig::VERBS)
 set_target_properties(rpcrdma PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_subdirectory(bench)
-include(status.cmake)
 
 install(TARGETS rpcrdma)
 install(FILES rpcrdma.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions

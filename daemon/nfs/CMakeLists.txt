@@ -29,4 +29,4 @@ add_library(nfs STATIC
 	v3/program.c
 )
 target_link_libraries(nfs PUBLIC config rpc nfs3_xdr mount3_xdr PkgConfig::SODIUM)
-add_parts(locks)
+add_subdirectory(locks)
