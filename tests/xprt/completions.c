@@ -101,7 +101,6 @@ static void close_device(struct device *closed UNUSED)
 }
 
 static const struct provider scripted = {
-	.software = true,
 	.create_queues = create_queues,
 	.post_send = post_send,
 	.create_cq = create_cq,
@@ -164,11 +163,11 @@ static void polls_in_batches_and_then_rests(void)
 	struct script *script = reserve(CQ_RECEIVE, 100);
 
 	script->polls = 0;
-	add_entries(script, 2 * CQ_BATCH + 1);
+	add_entries(script, CQ_BATCH + 1);
 	run_passes(10);
-	CU_ASSERT(script->handled == 2 * CQ_BATCH + 1 && script->largest_poll == CQ_BATCH);
-	/* Two full batches, a short one, and one more after arming. */
-	CU_ASSERT_EQUAL(script->polls, 4);
+	CU_ASSERT(script->handled == CQ_BATCH + 1 && script->largest_poll == CQ_BATCH);
+	/* A full batch, a short one, and one more after arming. */
+	CU_ASSERT_EQUAL(script->polls, 3);
 	stop();
 }
 
@@ -178,9 +177,9 @@ static void loses_nothing_when_the_budget_is_spent(void)
 
 	struct script *script = reserve(CQ_RECEIVE, 4000);
 
-	add_entries(script, 10 * CQ_BUDGET + 5);
+	add_entries(script, 10 * CQ_RECEIVE_BUDGET + 5);
 	run_passes(20);
-	CU_ASSERT_EQUAL(script->handled, 10 * CQ_BUDGET + 5);
+	CU_ASSERT_EQUAL(script->handled, 10 * CQ_RECEIVE_BUDGET + 5);
 	CU_ASSERT(script->armed && !script->armed_with_backlog);
 	CU_ASSERT_EQUAL(loop->stats.cq_budgets_spent, 10);
 	stop();
@@ -200,7 +199,7 @@ static void lets_others_through_a_flood(void)
 
 	start();
 
-	struct script *quiet = reserve(CQ_SEND, 100);
+	struct script *quiet = reserve(CQ_RECEIVE, CQ_MIN_ENTRIES);
 	struct script *flooded = reserve(CQ_RECEIVE, 100);
 
 	add_entries(flooded, 1000000);
@@ -210,8 +209,8 @@ static void lets_others_through_a_flood(void)
 	timer_start(&control, 0);
 	run_passes(1);
 	CU_ASSERT_EQUAL(quiet->handled, 1);
-	CU_ASSERT_EQUAL(flood_at_control, CQ_BUDGET);
-	CU_ASSERT_EQUAL(flooded->handled, 2 * (size_t)CQ_BUDGET);
+	CU_ASSERT_EQUAL(flood_at_control, CQ_RECEIVE_BUDGET);
+	CU_ASSERT_EQUAL(flooded->handled, 2 * (size_t)CQ_RECEIVE_BUDGET);
 	stop();
 }
 
@@ -332,6 +331,27 @@ static void chains_posts_within_the_send_queue(void)
 	stop();
 }
 
+static void arms_a_send_cq_only_for_what_is_awaited(void)
+{
+	struct qp qp;
+
+	open_qp(&qp, 8, 1);
+
+	struct script *script = qp.send_cq->state;
+
+	CU_ASSERT_FALSE(script->armed);
+	add_entries(script, 1);
+	while (!script->handled)
+		loop_run_once(loop, true);
+	qp.reads_free = 1;
+	wr_post(wr_create(&qp, WR_READ, own_done, NULL));
+	run_passes(2);
+	CU_ASSERT(script->armed);
+	qp_close(&qp);
+	run_passes(10);
+	stop();
+}
+
 static void takes_a_flush_for_no_error(void)
 {
 	struct qp qp;
@@ -366,6 +386,7 @@ CU_TestInfo cases[] = {
 	CASE(runs_control_events_before_io),
 	CASE(grows_the_pool_and_takes_back),
 	CASE(chains_posts_within_the_send_queue),
+	CASE(arms_a_send_cq_only_for_what_is_awaited),
 	CASE(takes_a_flush_for_no_error),
 	CASE(frees_a_queue_pair_only_behind_its_entries),
 	CU_TEST_INFO_NULL,

@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#define REARM_DELAY (10 * MILLISECOND)
+/* How long a CQ that is not armed may go unpolled. */
+#define POLL_DELAY (10 * MILLISECOND)
 
 /* Polls until a batch comes back short, and returns true, or until the budget is spent. */
 static bool drain(struct cq *cq, int *budget)
@@ -37,32 +38,61 @@ static void pass_barriers(struct cq *cq, bool drained)
 	}
 }
 
+static bool worth_arming(const struct cq *cq)
+{
+	return cq->kind == CQ_RECEIVE || cq->awaited || cq->device->provider->software;
+}
+
+static void poll_later(struct cq *cq)
+{
+	if (!timer_running(&cq->later))
+		timer_start(&cq->later, POLL_DELAY);
+}
+
 static void run(struct task *task)
 {
 	struct cq *cq = container_of(task, struct cq, run);
 	struct loop *loop = cq->device->loop;
-	int budget = CQ_BUDGET;
+	int budget = cq->kind == CQ_RECEIVE ? CQ_RECEIVE_BUDGET : CQ_SEND_BUDGET;
 	bool drained = drain(cq, &budget);
 
 	/* Arming signals only new entries, and one may have landed since the last poll. */
-	if (drained && !cq->armed && !loop->polling) {
+	if (drained && !cq->armed && !loop->polling && worth_arming(cq)) {
 		loop->stats.cq_armings++;
 		cq->armed = !cq->device->provider->arm_cq(cq);
-		/* Trying again at once would spin on a broken device until its users are gone. */
-		if (!cq->armed)
-			timer_start(&cq->rearm, REARM_DELAY);
 		drained = drain(cq, &budget);
 	}
+	cq->unreaped = 0;
 	pass_barriers(cq, drained);
-	if (!drained || (!cq->armed && loop->polling))
+	if (!drained || (!cq->armed && loop->polling && worth_arming(cq)))
 		loop_defer(loop, task);
+	else if (!cq->armed && (cq->expected || worth_arming(cq)))
+		poll_later(cq);
 }
 
-static void rearm(struct timer *timer)
+static void poll_now(struct timer *timer)
 {
-	struct cq *cq = container_of(timer, struct cq, rearm);
+	struct cq *cq = container_of(timer, struct cq, later);
 
 	loop_defer(cq->device->loop, &cq->run);
+}
+
+void cq_expect(struct cq *cq, bool awaited)
+{
+	cq->expected++;
+	cq->awaited += awaited;
+	if (cq->armed)
+		return;
+	if (worth_arming(cq) || ++cq->unreaped >= CQ_BATCH)
+		loop_defer(cq->device->loop, &cq->run);
+	else if (cq->unreaped == 1)
+		poll_later(cq);
+}
+
+void cq_fulfil(struct cq *cq, bool awaited)
+{
+	cq->expected--;
+	cq->awaited -= awaited;
 }
 
 void cq_notify(struct cq *cq)
@@ -88,7 +118,7 @@ static int create(struct device *device, enum cq_kind kind, uint32_t entries, st
 	cq->kind = kind;
 	cq->size = MIN(MAX(entries, CQ_MIN_ENTRIES), device->max_cq_entries);
 	task_init(&cq->run, run);
-	timer_init(&cq->rearm, device->loop, rearm);
+	timer_init(&cq->later, device->loop, poll_now);
 	list_init(&cq->barriers);
 
 	int rc = device->provider->create_cq(cq);
@@ -131,7 +161,7 @@ int cq_reserve(struct device *device, enum cq_kind kind, uint32_t entries, struc
 static void destroy(struct cq *cq)
 {
 	task_cancel(&cq->run);
-	timer_stop(&cq->rearm);
+	timer_stop(&cq->later);
 	list_remove(&cq->link);
 	cq->device->provider->destroy_cq(cq);
 	free(cq);

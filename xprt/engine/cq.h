@@ -4,7 +4,8 @@
 #include "xprt/engine/provider.h"
 
 #define CQ_BATCH 16
-#define CQ_BUDGET 256
+#define CQ_SEND_BUDGET 256
+#define CQ_RECEIVE_BUDGET LOOP_MESSAGE_BUDGET
 #define CQ_MIN_ENTRIES 4096
 
 enum cq_kind {
@@ -23,7 +24,10 @@ struct cq {
 	uint32_t reserved;
 	bool armed;
 	struct task run;
-	struct timer rearm;
+	struct timer later;
+	uint32_t expected; /* completions of the send queues */
+	uint32_t awaited;  /* those of them that something waits for */
+	uint32_t unreaped; /* posts since the last run */
 	uint64_t polled;
 	struct list barriers;
 };
@@ -32,6 +36,13 @@ struct cq {
 int cq_reserve(struct device *device, enum cq_kind kind, uint32_t entries, struct cq **cq);
 /* Not from a completion's callback. A CQ goes with its last reservation. */
 void cq_unreserve(struct cq *cq, uint32_t entries);
+
+/*
+ * A request has been posted, or has completed. Most Sends hold only a small buffer, and their
+ * completions are not worth a wake-up: unless one is @awaited, the CQ is polled now and then.
+ */
+void cq_expect(struct cq *cq, bool awaited);
+void cq_fulfil(struct cq *cq, bool awaited);
 
 /* For providers: the armed @cq has a new entry. */
 void cq_notify(struct cq *cq);

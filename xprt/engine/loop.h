@@ -33,6 +33,12 @@ static inline void task_cancel(struct task *task)
 	list_remove(&task->link);
 }
 
+/*
+ * How many messages a pass takes from one CQ or socket. It is less than a deep client keeps in
+ * flight, so that the client works on the first replies while we work on the rest.
+ */
+#define LOOP_MESSAGE_BUDGET 32
+
 /* libevent priorities. An event that sets none is LOOP_IO. */
 enum loop_priority {
 	LOOP_CONTROL,

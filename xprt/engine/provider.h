@@ -102,6 +102,7 @@ struct wr {
 	struct qp *qp;
 	void *owner;
 	bool posted;
+	bool awaited;
 };
 
 /* One posted Receive. */

@@ -1,6 +1,7 @@
 #include "xprt/engine/qp.h"
 
 #include "xprt/engine/device.h"
+#include "xprt/engine/quota.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -97,6 +98,8 @@ bool wr_retire(struct wr *wr, const struct wc *wc)
 	if (qp->posted.next == &wr->link)
 		watch_progress(&qp->stall);
 	list_remove(&wr->link);
+	if (wr->posted)
+		cq_fulfil(qp->send_cq, wr->awaited);
 	if (wr->posted && !qp->closing) {
 		qp->send_free++;
 		qp->reads_free += wr->opcode == WR_READ;
@@ -115,6 +118,14 @@ void wr_forget(struct cqe *cqe, const struct wc *wc)
 	wr_retire(container_of(cqe, struct wr, cqe), wc);
 }
 
+static bool holds_up_others(const struct wr *wr)
+{
+	for (unsigned int i = 0; i < wr->span_count; i++)
+		if (wr->spans[i].buf && wr->spans[i].buf->size > QUOTA_FREE_SIZE)
+			return true;
+	return wr->opcode == WR_READ || wr->opcode == WR_INVALIDATE;
+}
+
 static void post_sends(struct qp *qp)
 {
 	struct wr *chain = NULL;
@@ -128,6 +139,8 @@ static void post_sends(struct qp *qp)
 		qp->send_free--;
 		qp->reads_free -= wr->opcode == WR_READ;
 		wr->posted = true;
+		wr->awaited = !qp->send_free || holds_up_others(wr);
+		cq_expect(qp->send_cq, wr->awaited);
 		list_remove(&wr->link);
 		list_append(&qp->posted, &wr->link);
 		*tail = wr;

@@ -4,7 +4,7 @@
 #include <errno.h>
 
 /* What one socket may read in a pass, so that its neighbours get their turn. */
-#define READ_BUDGET (512 * KIB)
+#define READ_BUDGET MIB
 /* A payload this long is worth a system call of its own, to place it with no copy. */
 #define BULK_PAYLOAD (16 * KIB)
 #define BULK_LOOKAHEAD 512

@@ -8,7 +8,7 @@
 #define STAGING_SIZE (18 * KIB)
 #define MAX_VECTOR 256
 /* What one socket may send in a pass, so that its neighbours get their turn. */
-#define FLUSH_BUDGET (512 * KIB)
+#define FLUSH_BUDGET MIB
 
 struct piece {
 	struct list link;
@@ -33,9 +33,10 @@ void socket_output_drop(struct socket *socket)
 	watch_stop(&socket->output);
 }
 
+/* Only if there is one. */
 static struct piece *last_piece(struct socket *socket)
 {
-	return list_owner(&socket->pieces, socket->pieces.prev, offsetof(struct piece, link));
+	return container_of(socket->pieces.prev, struct piece, link);
 }
 
 static bool append(struct socket *socket, const struct span *span)
@@ -79,7 +80,7 @@ uint8_t *socket_reserve(struct socket *socket, size_t len)
 	struct piece *last = last_piece(socket);
 
 	socket->staged += len;
-	if (last && last->span.buf == span.buf && !last->ends_segment) {
+	if (!list_empty(&socket->pieces) && last->span.buf == span.buf && !last->ends_segment) {
 		last->span.len += len;
 		socket->queued += len;
 		return span.data;
@@ -101,10 +102,8 @@ void socket_queue(struct socket *socket, const struct span *span)
 
 void socket_end_segment(struct socket *socket)
 {
-	struct piece *last = last_piece(socket);
-
-	if (last)
-		last->ends_segment = true;
+	if (!list_empty(&socket->pieces))
+		last_piece(socket)->ends_segment = true;
 }
 
 static void advance(struct socket *socket, size_t len)

@@ -8,10 +8,11 @@
 #define BULK_RECORD (16 * KIB)
 #define BULK_LOOKAHEAD 512
 /* What one socket may read in a pass, so that its neighbours get their turn. */
-#define READ_BUDGET (512 * KIB)
+#define READ_BUDGET MIB
 
 enum step {
 	GO_ON,
+	YIELD,
 	NEED_INPUT,
 	HOLD
 };
@@ -73,6 +74,7 @@ static enum step deliver(struct tcp *tcp, const struct span *record)
 		return HOLD;
 	tcp->reader.mark_len = 0;
 	tcp->reader.bulk = record->len > BULK_RECORD;
+	tcp->reader.budget--;
 	watch_progress(&tcp->socket.input);
 	return GO_ON;
 }
@@ -158,7 +160,9 @@ static enum step parse(struct tcp *tcp)
 	enum step step = reader->waiting ? HOLD : GO_ON;
 
 	while (step == GO_ON && !tcp->connection.xprt.closing) {
-		if (reader->mark_len < RECORD_MARK_SIZE)
+		if (!reader->budget)
+			step = YIELD;
+		else if (reader->mark_len < RECORD_MARK_SIZE)
 			step = read_mark(tcp);
 		else
 			step = reader->record.buf ? assemble(tcp) : slice(tcp);
@@ -218,6 +222,9 @@ static void run(struct task *task)
 {
 	struct tcp *tcp = container_of(task, struct tcp, reader.run);
 	struct record_reader *reader = &tcp->reader;
+
+	reader->budget = LOOP_MESSAGE_BUDGET;
+
 	enum step step = parse(tcp);
 
 	for (size_t total = 0; step == NEED_INPUT && reader->readable && total < READ_BUDGET;) {
@@ -229,7 +236,9 @@ static void run(struct task *task)
 	watch_set_waiting(&tcp->socket.input,
 			  step == NEED_INPUT && (reader->mark_len || reader->record.buf));
 	socket_pause_input(&tcp->socket, step == HOLD);
-	if (step == NEED_INPUT)
+	if (step == YIELD)
+		loop_defer(tcp->socket.loop, task);
+	else if (step == NEED_INPUT)
 		tcp_reader_nudge(tcp);
 }
 

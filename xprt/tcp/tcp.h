@@ -26,6 +26,7 @@ struct record_reader {
 	struct buf_waiter waiter;
 
 	bool readable;
+	unsigned int budget; /* records left for this pass */
 	struct task run;
 };
 
