@@ -196,7 +196,8 @@ static uint64_t key_hash(const struct replay_cache *cache, const struct key *key
 	memcpy(words, key, sizeof(words));
 	for (size_t i = 0; i < count; i++)
 		hash += cache->multipliers[i] * words[i];
-	return hash;
+	/* XIDs count up, and an unlucky multiplier alone would keep long runs of them together. */
+	return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15ULL;
 }
 
 static struct replay_entry *bucket_find(struct replay_entry **bucket, const struct key *key,
