@@ -10,6 +10,14 @@
 /* A retransmission that comes this long after its call was sent shows that the call was lost. */
 #define CALL_LOST_AFTER (30 * SECOND)
 #define XID_BUCKET_BITS 7
+/*
+ * With this many calls in flight, small replies may wait for a tenth of the time they have
+ * taken.
+ */
+#define DEEP_QUEUE 16
+#define NAP_SHARE 10
+#define SHORTEST_NAP (50 * MICROSECOND)
+#define LONGEST_NAP (200 * MICROSECOND)
 
 struct link {
 	struct rpc_attachment attachment;
@@ -115,12 +123,24 @@ static void server_called(struct xprt_request *request)
 	relay_callback(request, link->client);
 }
 
+/* An upstream that is behind sends its replies one by one, and needs the CPU more than we do. */
+static void gather_replies(const struct xprt *server, const struct forward *forward)
+{
+	struct loop *loop = server->loop;
+	uint64_t nap = MIN((loop->now - forward->sent_at) / NAP_SHARE, LONGEST_NAP);
+	size_t bytes = forward->request->transport->call.len + forward->call.reply.len;
+	bool small = bytes <= QUOTA_FREE_SIZE && !forward->call.placed_count;
+
+	loop->nap = small && server->calls >= DEEP_QUEUE && nap >= SHORTEST_NAP ? nap : 0;
+}
+
 static void call_done(struct xprt_call *call, int status)
 {
 	struct forward *forward = container_of(call, struct forward, call);
 	struct link *link = forward->link;
 
 	list_remove(&forward->by_xid);
+	gather_replies(link->server, forward);
 	if (!relay_finish(forward->request, call, status)) {
 		xprt_close(link->server);
 	} else if (link->opening.watched) {

@@ -227,6 +227,14 @@ static void stop_polling_in_vain(struct event_thread *self)
 	self->poll_penalty = MIN(2 * self->poll_penalty + 2, MAX_POLL_PENALTY);
 }
 
+static void take_nap(struct loop *loop)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = (long)loop->nap }, NULL);
+	loop->nap = 0;
+	loop->polling = false;
+	loop->stats.wakeups++;
+}
+
 void loop_run_once(struct loop *loop, bool may_sleep)
 {
 	struct event_thread *self = thread_of(loop);
@@ -237,6 +245,8 @@ void loop_run_once(struct loop *loop, bool may_sleep)
 		run_all(&loop->flushes);
 		may_sleep = false;
 	}
+	if (may_sleep && loop->nap && list_empty(&loop->deferred))
+		take_nap(loop);
 	run_events(self, may_sleep && !loop->polling && list_empty(&loop->deferred));
 	loop->now = clock_now();
 	if (loop->polling && loop->now - self->last_traffic > POLL_TIME)

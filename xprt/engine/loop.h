@@ -68,6 +68,12 @@ struct loop {
 	 * since it last changed was observed after every call now in hand had been sent.
 	 */
 	uint64_t arrivals;
+	/*
+	 * Set during a pass, by whoever knows that messages are trickling in and that none is in a
+	 * hurry. Instead of waking for each, the loop then sleeps this long and takes them
+	 * together.
+	 */
+	uint64_t nap;
 	struct loop_stats stats; /* other threads copy them with loop_call() */
 
 	/* For the transport alone. */
