@@ -42,7 +42,9 @@ const struct client_rule *client_rules_match(const struct client_rules *rules,
 int client_rules_copy(struct client_rules *to, const struct client_rules *from);
 void client_rules_free(struct client_rules *rules);
 
-/* Adds the rules in @text, such as "192.0.2.0/24(rw) localhost". Free @rules after a failure too.
+/*
+ * Adds the rules in @text, such as "192.0.2.0/24(rw) localhost". Free @rules after a failure
+ * too.
  */
 bool client_rules_parse(struct client_rules *rules, const char *text, struct problem *problem);
 /* With every option spelled out, in a form that parses to the same rule. */

@@ -48,8 +48,10 @@ struct config {
 	struct route_config *routes;
 	unsigned int route_count;
 
-	/* Optional, for what only other layers can judge: NULL, or a phrase that says what is
-	 * wrong. */
+	/*
+	 * Optional, for what only other layers can judge: NULL, or a phrase that says what is
+	 * wrong.
+	 */
 	const char *(*check_upstream)(const struct route_config *route);
 	const char *(*check_directory)(const char *path);
 

@@ -1,4 +1,6 @@
-/* The table of settings that the file, the flags, the help and --check share. Private to config/.
+/*
+ * The table of settings that the file, the flags, the help and --check share. Private to
+ * config/.
  */
 #pragma once
 

@@ -48,8 +48,7 @@ static bool fit_locked_memory(struct daemon *daemon)
 
 	if (memlock_fit(&plan)) {
 		log_error("the locked-memory limit (RLIMIT_MEMLOCK) is %zu KiB, and an RDMA device "
-			  "needs "
-			  "%zu KiB; raise it with 'ulimit -l' or LimitMEMLOCK=",
+			  "needs %zu KiB; raise it with 'ulimit -l' or LimitMEMLOCK=",
 			  plan.limit / KIB, plan.needed / KIB);
 		return false;
 	}

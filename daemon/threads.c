@@ -12,7 +12,9 @@
 
 #define DRAIN_STEP (5 * MILLISECOND)
 
-/* Served before the start and after SIGTERM: a client sends such a call again when it reconnects.
+/*
+ * Served before the start and after SIGTERM: a client sends such a call again when it
+ * reconnects.
  */
 static const struct rpc_program dropper = { .name = "unserved", .handle_all = rpc_drop };
 static const struct rpc_table closed_table = { .fallback = &dropper };

@@ -26,7 +26,9 @@ struct rpc_client_options {
 	bool patient;
 	/* Optional, on the same loop: serves the peer's reverse-direction calls. */
 	struct rpc_server *callbacks;
-	/* Optional: told of each connection made (0), lost or not made (see xprt_handler.closed).
+	/*
+	 * Optional: told of each connection made (0), lost or not made (see
+	 * xprt_handler.closed).
 	 */
 	void (*changed)(void *arg, int error);
 	void *arg;

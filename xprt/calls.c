@@ -57,7 +57,9 @@ void calls_start(struct connection *connection)
 	while (xprt->connected &&
 	       (call = list_first(&connection->queued, struct xprt_call, link))) {
 		if (xprt->calls >= xprt->call_credits) {
-			/* Those replies may never come, and only a new connection has new credits.
+			/*
+			 * Those replies may never come, and only a new connection has new
+			 * credits.
 			 */
 			if (connection->abandoned == xprt->calls && !xprt->accepted)
 				connection_fail(connection, -ETIMEDOUT,

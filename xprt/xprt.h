@@ -191,7 +191,9 @@ struct xprt_listen_options {
 	struct xprt_options xprt;
 	/* [::] takes IPv4 too, and stands for 0.0.0.0 on a host without IPv6. */
 	union address address;
-	/* Connections are dealt out to these; with none they stay on the listener's loop. Copied.
+	/*
+	 * Connections are dealt out to these; with none they stay on the listener's loop.
+	 * Copied.
 	 */
 	struct loop *const *loops;
 	unsigned int loop_count;

@@ -26,8 +26,7 @@ static const char *describe_error(const struct remote *remote, int error)
 	case ECONNRESET:
 		return rdma ? "the server closed the connection; check its client rules and its log"
 			    : "the server closed the connection; check its client rules, and for "
-			      "an "
-			      "RDMA port use rdma://";
+			      "an RDMA port use rdma://";
 	case ENOMEM:
 		return "out of memory, or of locked memory; see 'rpcrdma doctor'";
 	case EREMOTEIO:

@@ -218,8 +218,7 @@ static bool list_entry(const struct update *update, struct listing_entry *entry)
 		return false;
 	if (rival && !entry->warned)
 		log_warning("rpcbind lists another server, at %s, for program %u version %u, so "
-			    "clients "
-			    "will not find ours on %s until that one stops",
+			    "clients will not find ours on %s until that one stops",
 			    address_format(&rival->address).text, entry->program, entry->version,
 			    entry->netid);
 	else if (!done && !entry->warned)

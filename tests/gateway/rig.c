@@ -162,7 +162,9 @@ static void start_gateway(void)
 	}
 	REQUIRE(!loop_start(gateway_loop, "gateway"));
 
-	/* It is not told of its TCP listener, which lets a test make a loop that no address shows.
+	/*
+	 * It is not told of its TCP listener, which lets a test make a loop that no address
+	 * shows.
 	 */
 	rig.gateway = gateway_create(&(struct gateway_options){
 		.loops = &gateway_loop,

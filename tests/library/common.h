@@ -1,4 +1,6 @@
-/* For the suites of both interfaces. They run on built-in iWARP and loopback unless told otherwise.
+/*
+ * For the suites of both interfaces. They run on built-in iWARP and loopback unless told
+ * otherwise.
  */
 #pragma once
 
@@ -25,7 +27,9 @@ char *pattern(void);
 /* The sizes around which the way of sending changes. Ends with UINT32_MAX. */
 extern const uint32_t test_sizes[];
 
-/* Calls @attempt with 0, 1, 2... descriptors to spare, until it succeeds. Nothing may be printed.
+/*
+ * Calls @attempt with 0, 1, 2... descriptors to spare, until it succeeds. Nothing may be
+ * printed.
  */
 void starve_of_descriptors(bool (*attempt)(void));
 bool means_no_descriptor(int error);

@@ -16,7 +16,9 @@ struct qp_handler {
 	void (*receive_wanted)(struct qp *qp);
 	/* The connection is lost: call qp_close(). May come from inside any call on @qp. */
 	void (*failed)(struct qp *qp, int error, const char *reason);
-	/* After qp_close(): everything posted has completed. Close the windows, then qp_release().
+	/*
+	 * After qp_close(): everything posted has completed. Close the windows, then
+	 * qp_release().
 	 */
 	void (*drained)(struct qp *qp);
 };

@@ -332,7 +332,9 @@ static bool consume(struct iwarp *iwarp, const uint8_t *data, size_t len)
 	return true;
 }
 
-/* One read: the rest of a payload straight to its place, and what follows to the device's buffer.
+/*
+ * One read: the rest of a payload straight to its place, and what follows to the device's
+ * buffer.
  */
 static size_t read_some(struct iwarp *iwarp, bool *more)
 {

@@ -201,8 +201,10 @@ static void established(struct qp *qp, const struct qp_params *peer)
 	if (peer)
 		agree(rdma, peer);
 	rdma->connection.xprt.local = qp->local;
-	/* Linux connects from any port, so like its server we do not ask an RDMA peer for a low
-	 * one. */
+	/*
+	 * Linux connects from any port, so like its server we do not ask an RDMA peer for a
+	 * low one.
+	 */
 	rdma->connection.xprt.privileged = !qp->other_user;
 	rdma->connection.xprt.crc = qp->crc && qp->provider->software;
 	if (qp->passive && !qp->provider->software)

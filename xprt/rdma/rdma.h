@@ -26,7 +26,9 @@ struct rdma {
 	struct buf *room;
 	bool waiting_for_room;
 	struct buf_waiter room_waiter;
-	/* A Reply chunk that went unused, kept open for the next call. No caller ever sees it so.
+	/*
+	 * A Reply chunk that went unused, kept open for the next call. No caller ever sees it
+	 * so.
 	 */
 	struct exposure spare;
 };

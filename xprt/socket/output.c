@@ -1,5 +1,7 @@
-/* The output queue: short runs of bytes are gathered in a buffer, long ones sent from where they
- * are. */
+/*
+ * The output queue: short runs of bytes are gathered in a buffer, long ones sent from where
+ * they are.
+ */
 #include "xprt/socket/socket.h"
 
 #include <errno.h>

@@ -1,4 +1,6 @@
-/* A TCP socket on a loop, with a queue of output. The iWARP provider and record marking share it.
+/*
+ * A TCP socket on a loop, with a queue of output. The iWARP provider and record marking share
+ * it.
  */
 #pragma once
 

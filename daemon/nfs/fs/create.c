@@ -66,7 +66,9 @@ static int make_node(int dir, const char *name, const struct fs_creation *creati
 	}
 }
 
-/* What making it has not set. Only root chooses the owner; the mode is the default ACL's to mask.
+/*
+ * What making it has not set. Only root chooses the owner; the mode is the default ACL's to
+ * mask.
  */
 static struct fs_attributes remaining(const struct fs_call *call,
 				      const struct fs_creation *creation)

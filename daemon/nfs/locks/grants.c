@@ -29,8 +29,10 @@ static void give_back(struct turn *turn)
 
 static void hear_answer(struct waiter *waiter, enum nlm4_status status)
 {
-	/* If it accepted an earlier call whose answer was lost, it has the lock and denies this
-	 * one. */
+	/*
+	 * If it accepted an earlier call whose answer was lost, it has the lock and denies
+	 * this one.
+	 */
 	if (status == NLM4_GRANTED || waiter->calls_sent > 1) {
 		waiter_drop(waiter, NULL);
 		return;
@@ -58,9 +60,8 @@ static void called_back(struct remote_call *call, int error)
 		if (error && !(waiter->by_message && call->sent))
 			log_warning(
 				"cannot tell %s that it has the lock that it waits for: %s; let "
-				"our calls "
-				"through to its rpcbind and lock manager, or it finds out only by "
-				"asking again",
+				"our calls through to its rpcbind and lock manager, or it finds "
+				"out only by asking again",
 				address_format_host(&waiter->holder->owner->id.host->client).text,
 				strerror(-error));
 		timer_start(&waiter->retry, CALLBACK_RETRY);

@@ -129,9 +129,8 @@ static struct holder *holder_create(struct lock_file *file, struct lock_owner *o
 
 	if (!locks_room(locks->used.holders, host->used.holders, locks->limit.holders)) {
 		log_warning("%s is refused a lock: its processes have %u files locked, and all "
-			    "clients' %u; "
-			    "the limit is %u in all and half of that for one, and rises with "
-			    "LimitNOFILE=",
+			    "clients' %u; the limit is %u in all and half of that for one, and "
+			    "rises with LimitNOFILE=",
 			    address_format_host(&host->client).text, host->used.holders,
 			    locks->used.holders, locks->limit.holders);
 		return NULL;

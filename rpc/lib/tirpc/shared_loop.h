@@ -34,6 +34,8 @@ void shared_loop_give(struct shared_loop *shared);
 /* Ends a turn, and has the stand-in step in at once. */
 void shared_loop_hand_over(struct shared_loop *shared);
 
-/* From a callback: the program's thread is on its way, so the stand-in may leave after this pass.
+/*
+ * From a callback: the program's thread is on its way, so the stand-in may leave after this
+ * pass.
  */
 void shared_loop_expect(struct shared_loop *shared);

@@ -71,7 +71,9 @@ static void call_end(struct svc_call *call, uint32_t size)
 	connection_put(connection);
 }
 
-/* A reply's size is not known before it is encoded, and by then it is too late to wait for memory.
+/*
+ * A reply's size is not known before it is encoded, and by then it is too late to wait for
+ * memory.
  */
 static void call_reserved(struct buf_waiter *waiter, struct buf *buf)
 {
