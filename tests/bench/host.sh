@@ -204,7 +204,9 @@ measure_copy() {
 	*-get) command=(rpcrdma get --provider iwarp --mount-port 3049 "$(url "$1")$from" "$to") ;;
 	*-put) command=(rpcrdma put --provider iwarp --mount-port 3049 "$from" "$(url "$1")$to") ;;
 	esac
-	rm -f "$to"
+	# In a virtual machine, pages that have lain free cost several times as much to touch.
+	cp "$from" "$to"
+	rm "$to"
 	start=${EPOCHREALTIME/./}
 	"${command[@]}" >"$TMP/copy.log" 2>&1 || { cat "$TMP/copy.log" >&2 && return 1; }
 	end=${EPOCHREALTIME/./}
