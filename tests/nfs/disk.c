@@ -47,6 +47,17 @@ int syncfs(int fd)
 	return pretend_to_sync(fd);
 }
 
+/* The daemon does this on its own timer, so only a test that has asked for failures sees it. */
+int sync_file_range(int fd, off64_t offset, off64_t count, unsigned int flags)
+{
+	char fail[PATH_MAX];
+
+	snprintf(fail, sizeof(fail), "%s/fail", getenv("DISK"));
+	if (offset || count || !(flags & SYNC_FILE_RANGE_WRITE) || access(fail, F_OK))
+		return 0;
+	return pretend_to_sync(fd);
+}
+
 DIR *fdopendir(int fd)
 {
 	DIR *(*real)(int fd) = (DIR * (*)(int)) dlsym(RTLD_NEXT, "fdopendir");

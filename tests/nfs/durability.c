@@ -133,6 +133,25 @@ static void the_verifier_changes_when_writes_may_be_lost(void)
 	CU_ASSERT(after_restart != first && after_restart != after_error);
 }
 
+static bool verifier_is_not(uint64_t old)
+{
+	uint64_t now = old;
+
+	return !do_commit(&file, &now) && now != old;
+}
+
+static void an_idle_file_is_written_back_before_it_is_closed(void)
+{
+	uint64_t first = 0;
+
+	serve_on_disk();
+	REQUIRE(!do_commit(&file, &first) && synced("file", NULL) && !do_write(&file, "x"));
+	put_file("../fail", "", 0644);
+	WAIT_UNTIL(server_logged("Input/output error"));
+	REQUIRE(!unlink("../fail"));
+	WAIT_UNTIL(verifier_is_not(first));
+}
+
 static void a_walk_holds_up_only_the_calls_that_need_it(void)
 {
 	static struct pending waiting[CALLS];
@@ -163,6 +182,7 @@ CU_TestInfo cases[] = {
 	CASE(every_change_is_synced),
 	CASE(stable_writes_wait_for_a_sync_that_they_share),
 	CASE(the_verifier_changes_when_writes_may_be_lost),
+	CASE(an_idle_file_is_written_back_before_it_is_closed),
 	CASE(a_walk_holds_up_only_the_calls_that_need_it),
 	CU_TEST_INFO_NULL,
 };

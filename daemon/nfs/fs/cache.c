@@ -15,14 +15,24 @@ struct closing {
 	int access;
 };
 
+/* With no descriptor open, the kernel may forget that writing back has failed. */
+static void finish_writing(const struct closing *closing)
+{
+	const unsigned int all =
+		SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+	struct stat stat;
+	bool deleted = !fstat(closing->fd, &stat) && !stat.st_nlink;
+
+	if (!deleted && sync_file_range(closing->fd, 0, 0, all))
+		export_lost_writes(closing->view->export, -errno);
+}
+
 static void run_close(struct work *work)
 {
 	const struct closing *closing = container_of(work, struct closing, work);
 
-	/* With no descriptor open, the kernel may forget that writing back has failed. */
-	if (closing->access & W_OK &&
-	    sync_file_range(closing->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE))
-		export_lost_writes(closing->view->export, -errno);
+	if (closing->access & W_OK)
+		finish_writing(closing);
 	close(closing->fd);
 }
 
@@ -125,7 +135,8 @@ struct fs_file *cache_adopt(struct fs_view *view, const struct fs_object *object
 	struct fs_file *old = view->withdrawn ? NULL : cache_find(cache, &object->handle);
 
 	if (old && !(object->access & ~old->access)) {
-		close_later(view, object->fd, object->access);
+		/* The one that stays open will hear of any failure to write. */
+		close_later(view, object->fd, 0);
 		old->refs++;
 		return old;
 	}
