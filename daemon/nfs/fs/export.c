@@ -148,11 +148,6 @@ uint64_t fs_export_id(const struct fs_export *export)
 	return export->id;
 }
 
-struct workqueue *fs_export_queue(const struct fs_export *export)
-{
-	return export->queue;
-}
-
 const struct fs_limits *fs_limits(const struct fs_export *export)
 {
 	return &export->limits;

@@ -160,8 +160,6 @@ int fs_open_private(struct fs_call *call, int access);
 
 /* The same for every handle of the export, across restarts. */
 uint64_t fs_export_id(const struct fs_export *export);
-/* For other work that may block on this file system. Its threads keep any caller's identity. */
-struct workqueue *fs_export_queue(const struct fs_export *export);
 /*
  * Keep an export's queue beyond the call, even if the export is withdrawn. Any thread but the
  * queue's own; put it once that work is done, and before fs_destroy().
