@@ -10,6 +10,7 @@ add_library(librpcrdma SHARED
 	tirpc/channel.c
 	tirpc/clnt.c
 	tirpc/shared_loop.c
+	tirpc/span_stream.c
 	tirpc/svc_connection.c
 	tirpc/svc_listener.c
 )

@@ -3,6 +3,7 @@
 #include "rpc/lib/setup.h"
 #include "rpc/lib/tirpc/channel.h"
 #include "rpc/lib/tirpc/netid.h"
+#include "rpc/lib/tirpc/span_stream.h"
 #include "xprt/base/clock.h"
 
 #include <errno.h>
@@ -55,16 +56,16 @@ static bool encode_call(struct clnt *clnt, struct invocation *invocation)
 	};
 	struct xprt_call *call = &clnt->channel.call;
 	AUTH *auth = clnt->handle.cl_auth;
+	struct span room = { clnt->encoded->data, clnt->encoded, MESSAGE_MAX_SIZE, false };
 	XDR xdr;
 
-	xdrmem_create(&xdr, (char *)clnt->encoded->data, MESSAGE_MAX_SIZE, XDR_ENCODE);
+	span_stream_create(&xdr, &room, XDR_ENCODE);
 	if (!xdr_callhdr(&xdr, &header) || !xdr_u_int32_t(&xdr, &invocation->procedure) ||
 	    !AUTH_MARSHALL(auth, &xdr) ||
 	    !AUTH_WRAP(auth, &xdr, invocation->encode, invocation->args))
 		return false;
 	call->message.count = 1;
-	call->message.spans[0] =
-		(struct span){ clnt->encoded->data, clnt->encoded, XDR_GETPOS(&xdr), false };
+	call->message.spans[0] = span_slice(&room, 0, XDR_GETPOS(&xdr));
 	call->reply_max = RPC_REPLY_HEADER_MAX + clnt->results_max;
 	return true;
 }
@@ -73,14 +74,13 @@ static bool encode_call(struct clnt *clnt, struct invocation *invocation)
 static bool decode_reply(struct clnt *clnt, const struct invocation *invocation,
 			 struct rpc_msg *reply, char verifier[MAX_AUTH_BYTES])
 {
-	const struct span *encoded = &clnt->channel.call.reply;
 	AUTH *auth = clnt->handle.cl_auth;
 	XDR xdr;
 
 	*reply = (struct rpc_msg){ 0 };
 	reply->acpted_rply.ar_verf.oa_base = verifier;
 	reply->acpted_rply.ar_results.proc = XDR_PROC(xdr_void);
-	xdrmem_create(&xdr, (char *)encoded->data, encoded->len, XDR_DECODE);
+	span_stream_create(&xdr, &clnt->channel.call.reply, XDR_DECODE);
 	if (!xdr_replymsg(&xdr, reply)) {
 		clnt->error.re_status = RPC_CANTDECODERES;
 		return false;

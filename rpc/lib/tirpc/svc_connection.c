@@ -1,5 +1,6 @@
 #include "rpc/header.h"
 #include "rpc/lib/tirpc/netid.h"
+#include "rpc/lib/tirpc/span_stream.h"
 #include "rpc/lib/tirpc/svc.h"
 #include "xprt/base/clock.h"
 
@@ -158,7 +159,10 @@ static bool_t connection_reply(SVCXPRT *xprt, struct rpc_msg *message)
 	header.rm_xid = call->request->xid;
 	if (has_results)
 		header.acpted_rply.ar_results.proc = XDR_PROC(xdr_void);
-	xdrmem_create(&xdr, (char *)call->reply->data, reply_room(call), XDR_ENCODE);
+
+	struct span room = { call->reply->data, call->reply, reply_room(call), false };
+
+	span_stream_create(&xdr, &room, XDR_ENCODE);
 	if (!xdr_replymsg(&xdr, &header))
 		return FALSE;
 	if (has_results && !SVCAUTH_WRAP(&SVC_XP_AUTH(xprt), &xdr, accepted->ar_results.proc,
@@ -176,10 +180,7 @@ static bool_t connection_recv(SVCXPRT *xprt, struct rpc_msg *message)
 
 	if (!connection->call)
 		return FALSE;
-
-	const struct span *encoded = &connection->call->request->call;
-
-	xdrmem_create(&connection->args, (char *)encoded->data, encoded->len, XDR_DECODE);
+	span_stream_create(&connection->args, &connection->call->request->call, XDR_DECODE);
 	return xdr_callmsg(&connection->args, message);
 }
 
