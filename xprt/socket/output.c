@@ -9,6 +9,11 @@
 
 #define STAGING_SIZE (18 * KIB)
 #define MAX_VECTOR 256
+/*
+ * When one system call has begun 16 segments, of a little under 64 KiB, Linux stops to handle their
+ * ACKs. The end of a 1 MiB message would wait for that, unless an earlier call began the first.
+ */
+#define LONGEST_UNBROKEN_SEND (1000 * KIB)
 
 struct piece {
 	struct list link;
@@ -155,6 +160,11 @@ static ssize_t send_bytes(struct socket *socket, size_t *offered)
 			flags |= MSG_EOR;
 			break;
 		}
+	}
+	if (*offered > LONGEST_UNBROKEN_SEND && vector->iov_len <= SOCKET_MAX_RESERVE) {
+		*offered = vector->iov_len;
+		header.msg_iovlen = 1;
+		flags = MSG_NOSIGNAL | MSG_MORE;
 	}
 	if (header.msg_iovlen == 1)
 		return send(socket->fd, vector->iov_base, vector->iov_len, flags);
