@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/xattr.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -90,6 +92,19 @@ static bool find_destination(struct destination *to, const char *given, const ch
 	return true;
 }
 
+/*
+ * A third of the time of a write to ext4 goes on reserving its blocks one by one. Other file
+ * systems gain nothing, and Btrfs would not compress the file. Any error is left to the writes.
+ */
+static void preallocate(int fd, uint64_t size)
+{
+	struct statfs system;
+
+	if (size > MIB && !fstatfs(fd, &system) && system.f_type == EXT4_SUPER_MAGIC &&
+	    size / (uint64_t)system.f_bsize < system.f_bavail)
+		fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
+}
+
 static bool open_destination(struct copy *copy, struct destination *to, mode_t mode)
 {
 	char name[UNIQUE_NAME_SIZE];
@@ -105,7 +120,10 @@ static bool open_destination(struct copy *copy, struct destination *to, mode_t m
 		 (int)(basename(to->path) - to->path), to->path, name);
 	copy->fd = open(to->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 			to->exists ? S_IRUSR | S_IWUSR : mode & ACCESSPERMS);
-	return copy->fd >= 0 || local_failure(to->path);
+	if (copy->fd < 0)
+		return local_failure(to->path);
+	preallocate(copy->fd, copy->size);
+	return true;
 }
 
 /* In a file with an ACL the group's bits are only a mask, so the mode alone would grant more. */
