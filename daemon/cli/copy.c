@@ -13,10 +13,10 @@
 /* Writers of one file take turns anyway, and read-ahead serves one reader best. */
 #define FILE_WORKERS 1
 
-static uint64_t depth = 8;
+static uint64_t depth = 16;
 
 const struct flag copy_flags[] = {
-	{ "depth", "N", "how many pieces of up to 1 MiB move at once (8)", .number = &depth,
+	{ "depth", "N", "how many pieces of up to 1 MiB move at once (16)", .number = &depth,
 	  .min = 1, .max = COPY_MAX_DEPTH },
 	MOUNT_PORT_FLAG,
 	{ 0 },

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 /* What is written between commits, and so at most what a server's restart makes us send again. */
-#define COMMIT_INTERVAL (256 * MIB)
+#define COMMIT_INTERVAL (1024 * MIB)
 /* A COMMIT after this much keeps the server's disk busy while more is on its way. */
-#define EARLY_COMMIT_INTERVAL (32 * MIB)
+#define EARLY_COMMIT_INTERVAL (16 * MIB)
 #define FILE_SHRANK (-1)
 /* It is -1 in 16 bits, so no system gives it to a user. */
 #define UNUSED_UID 65535
