@@ -218,8 +218,9 @@ measure_copy() {
 	*-get) command=(rpcrdma get --provider iwarp --mount-port 3049 "$(url "$1")$from" "$to") ;;
 	*-put) command=(rpcrdma put --provider iwarp --mount-port 3049 "$from" "$(url "$1")$to") ;;
 	esac
-	# In a virtual machine, pages that have lain free cost several times as much to touch.
-	cp --reflink=never "$from" "$to"
+	# In a virtual machine, pages that have lain free cost several times as much to touch. So
+	# use and free a quarter more than the file needs: the copy takes other memory too.
+	dd if=/dev/zero "of=$to" bs=1280K count=$(($(stat -c %s "$from") >> 20)) status=none
 	rm "$to"
 	start=${EPOCHREALTIME/./}
 	"${command[@]}" >"$TMP/copy.log" 2>&1 || { cat "$TMP/copy.log" >&2 && return 1; }
