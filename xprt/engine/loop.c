@@ -18,6 +18,7 @@
 
 /* Traffic is dense while messages come this close together; the loop then polls that long. */
 #define POLL_TIME (100 * MICROSECOND)
+#define POLL_TIME_PER_MIB (400 * MICROSECOND)
 /* Polling in vain may have kept the peer off this CPU, so we then sleep up to this many times. */
 #define MAX_POLL_PENALTY 256
 /*
@@ -229,11 +230,16 @@ static bool poll_sole_source(struct event_thread *self)
 	return true;
 }
 
+static uint64_t poll_time(const struct loop *loop)
+{
+	return POLL_TIME + loop->message_size * POLL_TIME_PER_MIB / MIB;
+}
+
 /* How long our own workers took says nothing of how soon a peer will follow up. */
 static void traffic_came(struct event_thread *self, bool from_peer)
 {
 	struct loop *loop = &self->loop;
-	bool soon = loop->now - self->last_traffic < POLL_TIME;
+	bool soon = loop->now - self->last_traffic < poll_time(loop);
 
 	self->dense = soon || (self->dense && !from_peer);
 	if (loop->polling && self->poll_penalty)
@@ -275,7 +281,7 @@ void loop_run_once(struct loop *loop, bool may_sleep)
 		take_nap(loop);
 	if (!may_sleep || !poll_sole_source(self))
 		run_events(self, may_sleep && !loop->polling && list_empty(&loop->deferred));
-	if (loop->polling && loop->now - self->last_traffic > POLL_TIME)
+	if (loop->polling && loop->now - self->last_traffic > poll_time(loop))
 		stop_polling_in_vain(self);
 
 	bool posted = run_inbox(self);

@@ -74,6 +74,11 @@ struct loop {
 	 * together.
 	 */
 	uint64_t nap;
+	/*
+	 * For a loop that has one caller, who waits: how long its messages are. The longer, the
+	 * longer are the gaps between them, through which the loop is to go on polling.
+	 */
+	size_t message_size;
 	struct loop_stats stats; /* other threads copy them with loop_call() */
 
 	/* For the transport alone. */

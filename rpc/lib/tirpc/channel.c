@@ -41,6 +41,7 @@ static void call_done(struct xprt_call *call, int status)
 
 	channel->calling = false;
 	channel->status = status;
+	channel->reply_size = status ? 0 : call->reply.len;
 }
 
 /* The timer has only to end the loop's sleep. */
@@ -149,6 +150,8 @@ int channel_call(struct channel *channel, uint64_t timeout)
 			return error;
 	}
 
+	channel->loop->message_size =
+		MAX(message_size(&channel->call.message), channel->reply_size);
 	channel->calling = true;
 	xprt_call(channel->xprt, &channel->call);
 	while (channel->calling && wait_for_progress(channel))

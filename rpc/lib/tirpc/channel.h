@@ -25,6 +25,7 @@ struct channel {
 	int close_error;
 	bool calling;
 	int status;
+	size_t reply_size; /* of the latest call */
 	struct timer timer;
 	uint64_t timer_due;
 	uint64_t deadline;
