@@ -27,6 +27,7 @@ struct svc_listener {
 	bool dispatching;
 	bool destroyed; /* by a procedure, and to be freed when that has returned */
 	uint64_t linger_until;
+	uint64_t rest;
 	uint64_t rest_until;
 	uint64_t left_at; /* when xp_recv() returned with the descriptor readable, or 0 */
 

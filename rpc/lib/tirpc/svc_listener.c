@@ -18,9 +18,13 @@
  */
 #define LINGER (100 * MICROSECOND)
 #define LINGER_PER_BYTE 2
-/* A gap this long between two polls shows that others want the CPU. It is left to them for REST. */
+/*
+ * A gap this long between two polls shows that others want the CPU, and it is left to them for a
+ * rest. One gap may be a passing daemon, so a rest is long only if the gaps keep coming.
+ */
 #define PREEMPTED (500 * MICROSECOND)
-#define REST (100 * MILLISECOND)
+#define MIN_REST (2 * MILLISECOND)
+#define MAX_REST (100 * MILLISECOND)
 
 static bool_t no_control(SVCXPRT *xprt UNUSED, const u_int request UNUSED, void *info UNUSED)
 {
@@ -103,8 +107,12 @@ static void notice_preemption(struct svc_listener *listener)
 
 	if (!listener->left_at || now - listener->left_at < PREEMPTED)
 		return;
+
+	bool again = listener->left_at < listener->rest_until + MAX_REST;
+
+	listener->rest = again ? MIN(4 * listener->rest, MAX_REST) : MIN_REST;
+	listener->rest_until = now + listener->rest;
 	listener->linger_until = 0;
-	listener->rest_until = now + REST;
 }
 
 static bool_t listener_recv(SVCXPRT *xprt, struct rpc_msg *message UNUSED)
