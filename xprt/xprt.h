@@ -37,6 +37,11 @@ struct xprt_options {
 	uint8_t traffic_class;
 	bool crc; /* ask for MPA CRCs */
 	bool no_remote_invalidation;
+	/*
+	 * For connecting, on a device without memory windows: whatever answers at this address and
+	 * port is one server, whose connections may reach each other's calls. That pins less.
+	 */
+	bool one_server;
 
 	/* For connecting on TCP. */
 	union address source; /* this host's address to connect from; its port is ignored */

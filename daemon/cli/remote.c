@@ -69,6 +69,7 @@ static bool apply_flags(struct xprt_options *options)
 	options->crc = crc;
 	options->no_remote_invalidation = no_remote_invalidation;
 	options->privileged_port = true;
+	options->one_server = true;
 	if (options->kind == XPRT_TCP)
 		return true;
 	options->provider = provider_choose(provider_name, why, sizeof(why));

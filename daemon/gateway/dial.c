@@ -73,6 +73,7 @@ static void connect_to(struct dial *dial, enum xprt_kind kind)
 	uint8_t preamble[PROXY_HEADER_MAX];
 
 	options.kind = kind;
+	options.one_server = true;
 	options.source_port = source_port(dial);
 	options.privileged_port = dial->client->privileged;
 	if (upstream->proxy_protocol) {

@@ -17,9 +17,9 @@ struct offer {
 	struct segment chunk;
 };
 
-static void pair_open(struct pair *pair)
+static void pair_open(struct pair *pair, uint16_t port)
 {
-	*pair = (struct pair){ 0 };
+	*pair = (struct pair){ .server.port = port };
 	raw_accept(&pair->server, &pair->client);
 }
 
@@ -68,28 +68,50 @@ static int outcome(struct offer *offer)
 	return offer->echo.status;
 }
 
-static void a_key_is_no_use_to_another_server(void)
+/* Closes both. */
+static void try_to_write_across(struct pair *honest, struct pair *other)
 {
-	static struct pair honest, other;
 	static struct offer lent, own;
 	static uint8_t filler[LEN];
 
-	fixture_start((struct xprt_options){ .kind = XPRT_RDMA });
-	pair_open(&honest);
-	pair_open(&other);
-	offer(&honest, &lent);
-	offer(&other, &own);
+	offer(honest, &lent);
+	offer(other, &own);
 	memset(filler, FILLER, LEN);
-	raw_write(&other.server, lent.chunk, filler);
-	reply(&other, own.xid, 0);
+	raw_write(&other->server, lent.chunk, filler);
+	reply(other, own.xid, 0);
 	RUN_UNTIL(own.echo.done);
 	CU_ASSERT_PTR_NULL(memchr(lent.echo.call.sinks[0].data, FILLER, LEN));
 	echo_finish(&own.echo);
 
-	reply(&honest, lent.xid, 0);
+	reply(honest, lent.xid, 0);
 	CU_ASSERT_EQUAL(outcome(&lent), 0);
-	pair_close(&honest);
-	pair_close(&other);
+	pair_close(honest);
+	pair_close(other);
+}
+
+static void a_key_is_no_use_to_a_server_that_had_the_port_before(void)
+{
+	static struct pair honest, former;
+
+	fixture_start((struct xprt_options){ .kind = XPRT_RDMA });
+	pair_open(&former, 0);
+	pair_open(&honest, former.server.port);
+	try_to_write_across(&honest, &former);
+	fixture_stop();
+}
+
+static void one_server_means_one_port(void)
+{
+	static struct pair honest, other;
+
+	fixture_start((struct xprt_options){ .kind = XPRT_RDMA, .one_server = true });
+	pair_open(&honest, 0);
+	pair_open(&other, 0);
+	while (other.server.port == honest.server.port) {
+		pair_close(&other);
+		pair_open(&other, 0);
+	}
+	try_to_write_across(&honest, &other);
 	fixture_stop();
 }
 
@@ -99,7 +121,7 @@ static void a_reply_invalidates_only_its_own_keys(void)
 	static struct offer first, second;
 
 	fixture_start((struct xprt_options){ .kind = XPRT_RDMA });
-	pair_open(&pair);
+	pair_open(&pair, 0);
 	if (pair.client.xprt->remote_invalidation) {
 		offer(&pair, &first);
 		reply(&pair, first.xid, first.chunk.handle);
@@ -119,7 +141,8 @@ static void a_reply_invalidates_only_its_own_keys(void)
 }
 
 CU_TestInfo cases[] = {
-	CASE(a_key_is_no_use_to_another_server),
+	CASE(a_key_is_no_use_to_a_server_that_had_the_port_before),
+	CASE(one_server_means_one_port),
 	CASE(a_reply_invalidates_only_its_own_keys),
 	CU_TEST_INFO_NULL,
 };

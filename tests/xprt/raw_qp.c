@@ -118,10 +118,11 @@ void raw_accept(struct raw_qp *raw, struct client *client)
 	const struct provider *provider = fixture.options.provider;
 
 	raw->listener = (struct listener){ fixture.loop, fixture.address, incoming, NULL };
-	address_set_port(&raw->listener.address, 0);
+	address_set_port(&raw->listener.address, raw->port);
 	REQUIRE(!provider->listen(&raw->listener));
 	client_open(client, &raw->listener.address, &fixture.options);
 	RUN_UNTIL(raw->open && client->xprt && client->xprt->connected);
+	raw->port = address_port(&raw->listener.address);
 	provider->unlisten(&raw->listener);
 }
 

@@ -23,8 +23,9 @@ void words_add_segment(struct words *out, struct segment segment);
 struct raw_qp {
 	struct qp qp;
 	struct listener listener;
-	bool silent; /* sends no private data */
-	bool deaf;   /* posts no Receive */
+	uint16_t port; /* for raw_accept(), which chooses one for 0 */
+	bool silent;   /* sends no private data */
+	bool deaf;     /* posts no Receive */
 	bool open;
 	bool gone;
 	unsigned int received;

@@ -31,6 +31,7 @@ struct qp {
 	union address peer;
 	uint8_t traffic_class;
 	bool privileged_port; /* as in struct xprt_options */
+	bool one_server;      /* likewise */
 	uint64_t stall_timeout;
 	bool crc; /* wanted; once established, the provider says whether it is in use */
 

@@ -254,6 +254,7 @@ static void init(struct connection *connection)
 	qp->peer = connection->xprt.peer;
 	qp->traffic_class = options->traffic_class;
 	qp->privileged_port = options->privileged_port;
+	qp->one_server = options->one_server;
 	qp->stall_timeout = options->stall_timeout;
 	qp->crc = options->crc;
 	qp_init(qp);

@@ -75,10 +75,18 @@ static union address tenant_of(const struct verbs_device *device, const struct q
 	return tenant;
 }
 
+/* An address does not tell servers apart: one that has given up its port may still be connected. */
+static bool stays_alone(const struct verbs_device *device, const struct qp *qp)
+{
+	return !qp->passive && !device->base.invalidatable && !qp->one_server;
+}
+
 static bool admits(const struct verbs_device *device, const struct qp *qp)
 {
 	union address tenant = tenant_of(device, qp);
 
+	if (device->exclusive || stays_alone(device, qp))
+		return false;
 	if (tenant.any.sa_family == AF_UNSPEC)
 		return device->tenant.any.sa_family == AF_UNSPEC;
 	return address_same_host(&tenant, &device->tenant) &&
@@ -118,6 +126,7 @@ static int create(const struct qp *qp, struct adapter *adapter, struct ibv_conte
 		return error;
 	}
 	device->tenant = tenant_of(device, qp);
+	device->exclusive = stays_alone(device, qp);
 	device_add(qp->loop, &device->base);
 	*result = device;
 	return 0;

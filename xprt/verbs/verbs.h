@@ -12,6 +12,7 @@ struct verbs_device {
 	struct ibv_pd *pd;
 	/* The one peer that may use this domain, or AF_UNSPEC if all share it. */
 	union address tenant;
+	bool exclusive; /* to the connection that it was made for */
 	struct ibv_comp_channel *completions;
 	struct event completions_ready;
 	bool iwarp;
