@@ -27,10 +27,11 @@ static void stop(void)
 }
 
 /* Makes a call, and returns the segment of its Write chunk. */
-static struct segment call(uint32_t *xid)
+static struct segment call_with(unsigned int flags, uint32_t *xid)
 {
-	echo_prepare(&echo, &(uint32_t){ LEN }, 1, DIRECT_CALL | DIRECT_REPLY | OWN_SINKS);
-	memset(echo.call.sinks[0].data, 0, LEN);
+	echo_prepare(&echo, &(uint32_t){ LEN }, 1, DIRECT_CALL | DIRECT_REPLY | flags);
+	if (flags & OWN_SINKS)
+		memset(echo.call.sinks[0].data, 0, LEN);
 	REQUIRE(client.xprt);
 	xprt_call(client.xprt, &echo.call);
 
@@ -40,6 +41,11 @@ static struct segment call(uint32_t *xid)
 	read_chunk = read_entry(&header, 0, &(uint32_t){ 0 });
 	*xid = header.xid;
 	return chunk_segment(&header.writes[0], 0);
+}
+
+static struct segment call(uint32_t *xid)
+{
+	return call_with(OWN_SINKS, xid);
 }
 
 static void reply(uint32_t xid, uint32_t inner_xid, enum rdma_procedure procedure,
@@ -84,20 +90,45 @@ void clears_room_that_may_go_unwritten(void)
 	start();
 	client.xprt->clears_room = true;
 	for (int honest = 1; honest >= 0; honest--) {
-		echo_prepare(&echo, &(uint32_t){ LEN }, 1, DIRECT_CALL | DIRECT_REPLY);
-		xprt_call(client.xprt, &echo.call);
-
-		struct rdma_header header = raw_await(&raw, raw.received);
-		struct segment chunk = chunk_segment(&header.writes[0], 0);
+		uint32_t xid;
+		struct segment chunk = call_with(0, &xid);
 
 		if (honest)
 			raw_write(&raw, chunk, filler);
-		reply(header.xid, header.xid, RDMA_MSG, chunk);
+		reply(xid, xid, RDMA_MSG, chunk);
 		RUN_UNTIL(echo.done);
 		REQUIRE(!echo.status && echo.call.placed[0].len == LEN);
 		CU_ASSERT_EQUAL(memchr(echo.call.placed[0].data, 0x77, LEN) != NULL, honest);
 		echo_finish(&echo);
 	}
+	stop();
+}
+
+/* Only the built-in provider sees Writes arrive. */
+void takes_room_when_the_first_write_comes(void)
+{
+	uint32_t xid;
+
+	start();
+	for (int honest = 0; honest <= 1 && fixture.options.provider->software; honest++) {
+		struct segment chunk = call_with(0, &xid);
+
+		CU_ASSERT(fixture.loop->stats.buffer_bytes < LEN);
+		if (honest)
+			raw_write(&raw, chunk, filler);
+		reply(xid, xid, RDMA_MSG, chunk);
+		RUN_UNTIL(echo.done);
+		CU_ASSERT_EQUAL(echo.status, honest ? 0 : -EBADMSG);
+		CU_ASSERT(!honest || !memcmp(echo.call.placed[0].data, filler, LEN));
+		echo_finish(&echo);
+	}
+
+	/* The connection ends with room taken and no reply. The Read shows that the Write is in. */
+	raw_write(&raw, call_with(0, &xid), filler);
+	raw_read(&raw, read_chunk);
+	RUN_UNTIL(raw.reads_done);
+	client_close(&client);
+	CU_ASSERT_EQUAL(outcome(), -ECONNRESET);
 	stop();
 }
 

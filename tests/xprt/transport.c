@@ -285,6 +285,7 @@ CU_TestInfo cases[] = {
 	CASE(cuts_off_a_peer_that_posts_no_receive),
 	CASE(fails_only_the_call_that_was_lied_to),
 	CASE(clears_room_that_may_go_unwritten),
+	CASE(takes_room_when_the_first_write_comes),
 	CASE(ignores_unknown_xids_and_garbage),
 	CASE(stops_writes_outside_a_chunk),
 	CASE(stops_writes_after_the_reply),

@@ -15,6 +15,7 @@ void cuts_off_a_peer_that_posts_no_receive(void);
 /* liars.c: a hand-made responder against our requester. */
 void fails_only_the_call_that_was_lied_to(void);
 void clears_room_that_may_go_unwritten(void);
+void takes_room_when_the_first_write_comes(void);
 void ignores_unknown_xids_and_garbage(void);
 void stops_writes_outside_a_chunk(void);
 void stops_writes_after_the_reply(void);

@@ -70,6 +70,11 @@ struct window {
 	uint64_t offset; /* of its first byte, on the wire */
 	/* It takes a WR_BIND to open, and a WR_INVALIDATE or the peer's Send to shut. */
 	bool bound;
+	/*
+	 * A software device takes a span with no data for WINDOW_WRITE. It then allocates this when
+	 * the first Write arrives, and holds it until the window is closed.
+	 */
+	struct buf *late_buffer;
 };
 
 enum wr_opcode {

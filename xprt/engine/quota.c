@@ -65,23 +65,44 @@ static struct buf *charge(struct quota *quota, struct buf *buf)
 	return buf;
 }
 
+static void refund(struct quota *quota, size_t size)
+{
+	struct budget *budget = quota->budget;
+
+	quota->used -= size;
+	budget->used -= size;
+	if (!list_empty(&budget->waiting))
+		loop_defer(budget->loop, &budget->serve);
+	if (quota->closed && !quota->used)
+		free(quota);
+}
+
 void quota_disown(struct buf *buf)
 {
 	struct quota *quota = buf ? buf->quota : NULL;
 
 	if (!quota)
 		return;
+	buf->quota = NULL;
+	quota->pipes -= !buf->data;
+	refund(quota, buf->size);
+}
 
-	struct budget *budget = quota->budget;
+struct quota_claim quota_keep_claim(struct buf *buf)
+{
+	struct quota_claim claim = { buf->quota, buf->size };
 
 	buf->quota = NULL;
-	quota->used -= buf->size;
-	quota->pipes -= !buf->data;
-	budget->used -= buf->size;
-	if (!list_empty(&budget->waiting))
-		loop_defer(budget->loop, &budget->serve);
-	if (quota->closed && !quota->used)
-		free(quota);
+	return claim;
+}
+
+void quota_settle_claim(struct quota_claim *claim, struct buf *buf)
+{
+	if (!claim->quota)
+		return;
+	charge(claim->quota, buf);
+	refund(claim->quota, claim->size);
+	claim->quota = NULL;
 }
 
 struct buf *quota_try(struct quota *quota, size_t size)

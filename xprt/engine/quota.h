@@ -40,3 +40,14 @@ struct buf *quota_try_pages(struct quota *quota, size_t size);
 void quota_disown(struct buf *buf);
 /* After quota_try() failed: granted() is called later, in order, exactly once. */
 void quota_wait(struct quota *quota, size_t size, struct buf_waiter *waiter);
+
+/* Memory that is counted against a quota before it is taken. Empty without a quota. */
+struct quota_claim {
+	struct quota *quota;
+	uint32_t size;
+};
+
+/* What is counted for @buf, which is no page buffer, stays counted when that has been put. */
+struct quota_claim quota_keep_claim(struct buf *buf);
+/* Empties @claim. Unless @buf is NULL it is counted instead, and is no larger. */
+void quota_settle_claim(struct quota_claim *claim, struct buf *buf);

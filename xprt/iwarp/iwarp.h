@@ -162,4 +162,6 @@ int iwarp_open_window(struct qp *qp, const struct span *span, struct region *reg
 		      enum window_access access, struct window **result);
 void iwarp_close_window(struct qp *qp, struct window *closing);
 struct iwarp_window *iwarp_find_window(const struct iwarp *iwarp, uint32_t stag);
+/* Gives it its late buffer. Returns false if that fails the connection. */
+bool iwarp_back_window(struct iwarp *iwarp, struct iwarp_window *window);
 void iwarp_free_windows(struct iwarp *iwarp);

@@ -75,6 +75,8 @@ static bool begin_write(struct iwarp *iwarp)
 		return refuse(iwarp, TERMINATE_ACCESS, "a Write to memory that it may only read");
 	if (!within(&window->span, offset, in->payload_len))
 		return refuse(iwarp, TERMINATE_BOUNDS, "a Write out of bounds");
+	if (!window->span.data && !iwarp_back_window(iwarp, window))
+		return false;
 	in->window = window;
 	in->payload = window->span.data + offset;
 

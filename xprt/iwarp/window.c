@@ -67,6 +67,8 @@ void iwarp_close_window(struct qp *qp, struct window *closing)
 	struct iwarp_window *window = container_of(closing, struct iwarp_window, window);
 	struct iwarp *iwarp = qp->endpoint;
 
+	buf_put(closing->late_buffer);
+	closing->late_buffer = NULL;
 	if (!iwarp) {
 		free(window);
 		return;
@@ -86,6 +88,19 @@ struct iwarp_window *iwarp_find_window(const struct iwarp *iwarp, uint32_t stag)
 		index < iwarp->windows.count ? iwarp->windows.table[index] : NULL;
 
 	return window && window->valid && window->window.rkey == stag ? window : NULL;
+}
+
+bool iwarp_back_window(struct iwarp *iwarp, struct iwarp_window *window)
+{
+	struct buf *buf = buf_alloc(iwarp->qp->loop, window->span.len);
+
+	if (!buf) {
+		socket_fail(&iwarp->socket, -ENOMEM, NULL);
+		return false;
+	}
+	window->window.late_buffer = window->span.buf = buf;
+	window->span.data = buf->data;
+	return true;
 }
 
 /* Open windows outlive their endpoint, until iwarp_close_window(). */

@@ -8,8 +8,9 @@
 
 struct plan {
 	unsigned int sinks;
-	size_t sink_room;  /* for those that bring no memory */
-	size_t reply_room; /* 0 for no Reply chunk */
+	size_t sink_room;   /* for those that bring no memory */
+	size_t reply_room;  /* 0 for no Reply chunk */
+	unsigned int rooms; /* how many chunks those two are for */
 	bool uses_spare;
 	size_t header_size;
 	unsigned int read_entries;
@@ -38,18 +39,22 @@ static void plan_reply(const struct xprt *xprt, const struct xprt_call *call, st
 	plan->sinks = 0;
 	plan->sink_room = 0;
 	plan->reply_room = 0;
+	plan->rooms = 0;
 	plan->header_size = RDMA_HEADER_MIN;
 	for (unsigned int i = 0; i < call->sink_count; i++)
 		whole += room_for(call->sinks[i].len);
 	if (xprt->accepted || RDMA_HEADER_MIN + whole <= xprt->inline_receive)
 		return;
 	for (; plan->sinks < call->sink_count; plan->sinks++) {
-		if (!brings_memory(&call->sinks[plan->sinks]))
+		if (!brings_memory(&call->sinks[plan->sinks])) {
 			plan->sink_room += room_for(call->sinks[plan->sinks].len);
+			plan->rooms++;
+		}
 		plan->header_size += ONE_SEGMENT_WRITE_CHUNK;
 	}
 	if (plan->header_size + reply_max > xprt->inline_receive) {
 		plan->reply_room = room_for(reply_max);
+		plan->rooms++;
 		plan->header_size += ONE_SEGMENT_REPLY_CHUNK;
 	}
 }
@@ -165,14 +170,33 @@ static void expose(struct rdma *rdma, struct rdma_slot *slot, const struct span 
 static void expose_room(struct rdma *rdma, struct rdma_slot *slot, struct buf *room, size_t offset,
 			size_t len)
 {
-	if (room && rdma->connection.xprt.clears_room)
-		memset(room->data + offset, 0, len);
-	if (room)
-		expose(rdma, slot,
-		       &(struct span){ room->data + offset, room, (uint32_t)len, false },
-		       WINDOW_WRITE);
+	struct span span = { .len = (uint32_t)len };
+
+	if (room) {
+		span = (struct span){ room->data + offset, room, span.len, false };
+		if (rdma->connection.xprt.clears_room)
+			memset(span.data, 0, len);
+	}
+	if (room || slot->claim.quota)
+		expose(rdma, slot, &span, WINDOW_WRITE);
 	else
 		connection_fail(&rdma->connection, -ENOMEM, "no memory for a reply");
+}
+
+/*
+ * A buffer that waits for its reply leaves the cache. If @room is for one chunk and the device
+ * allows, only the claim to it is kept, and the reply gets whichever buffer was used last.
+ */
+static struct buf *defer_room(struct rdma *rdma, struct rdma_slot *slot, const struct plan *plan,
+			      struct buf *room)
+{
+	slot->claim.quota = NULL;
+	if (!room || !room->quota || plan->rooms > 1 || !rdma->qp.provider->software ||
+	    rdma->connection.xprt.clears_room)
+		return room;
+	slot->claim = quota_keep_claim(room);
+	buf_put(room);
+	return NULL;
 }
 
 /* After any failure the connection is closing. */
@@ -282,6 +306,7 @@ int requester_send(struct connection *connection, struct xprt_call *call)
 		slot->count = 0;
 		slot->invalidating = 0;
 		slot_start(connection, &slot->slot, call);
+		room = defer_room(rdma, slot, &plan, room);
 		expose_all(rdma, slot, &plan, room);
 		rdma_post_receives(rdma);
 		post_call(rdma, slot, &plan);

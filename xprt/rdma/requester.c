@@ -51,6 +51,7 @@ void requester_free_slot(struct connection *connection, struct slot *slot)
 {
 	struct rdma_slot *self = rdma_slot_of(slot);
 
+	quota_settle_claim(&self->claim, NULL);
 	for (unsigned int i = 0; i < self->count; i++)
 		withdraw(rdma_of(connection), &self->exposures[i]);
 	freelist_put(&connection->xprt.loop->objects[LOOP_RDMA_SLOT], self, sizeof(*self));
@@ -97,12 +98,27 @@ bool requester_offered(const struct rdma *rdma, uint32_t xid, uint32_t key)
 	return false;
 }
 
+static void adopt_late_buffer(struct rdma_slot *slot)
+{
+	for (unsigned int i = 0; slot->claim.quota && i < slot->count; i++) {
+		struct exposure *exposure = &slot->exposures[i];
+		struct buf *buf = exposure->window->late_buffer;
+
+		if (buf) {
+			exposure->span.data = buf->data;
+			exposure->span.buf = buf_hold(buf);
+			quota_settle_claim(&slot->claim, buf);
+		}
+	}
+}
+
 /* The part of @offer that @chunk says was written. */
 static bool take_chunk(const struct chunk *chunk, const struct exposure *offer,
 		       struct span *written)
 {
 	if (chunk->count > 1 || chunk->bytes > offer->span.len ||
-	    (chunk->bytes && chunk_segment(chunk, 0).handle != offer->window->rkey))
+	    (chunk->bytes &&
+	     (!offer->span.data || chunk_segment(chunk, 0).handle != offer->window->rkey)))
 		return false;
 	*written =
 		(struct span){ offer->span.data, offer->span.buf, (uint32_t)chunk->bytes, false };
@@ -158,6 +174,7 @@ void requester_receive(struct rdma *rdma, const struct rdma_header *header, stru
 	} else if (slot->call) {
 		struct span payload = { buf->data + header->size, buf, len - header->size, false };
 
+		adopt_late_buffer(rdma_slot_of(slot));
 		slot->status = take_reply(rdma, rdma_slot_of(slot), header, payload);
 		if (!slot->status && header->procedure == RDMA_MSG)
 			keep_reply_chunk(rdma, rdma_slot_of(slot));

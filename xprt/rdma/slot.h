@@ -12,6 +12,7 @@ struct rdma_slot {
 	bool has_reply;	    /* the next; then come the Read list's */
 	unsigned int count;
 	unsigned int invalidating;
+	struct quota_claim claim; /* for the exposure that has no memory yet, if there is one */
 	struct exposure exposures[MESSAGE_MAX_DIRECT + 1 + MAX_READ_ENTRIES];
 };
 
