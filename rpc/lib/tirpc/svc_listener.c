@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -129,8 +130,14 @@ static bool_t listener_recv(SVCXPRT *xprt, struct rpc_msg *message UNUSED)
 	serve_ready_calls(listener);
 	svc_connections_reap(listener);
 	listener->left_at = clock_now();
-	if (!list_empty(&listener->ready) || listener->left_at < listener->linger_until) {
+	if (!list_empty(&listener->ready)) {
 		shared_loop_give(shared);
+		return FALSE;
+	}
+	if (listener->left_at < listener->linger_until) {
+		shared_loop_give(shared);
+		/* The client that we are waiting for may be waiting for this CPU. */
+		sched_yield();
 		return FALSE;
 	}
 	listener->left_at = 0;
