@@ -93,8 +93,8 @@ static bool find_destination(struct destination *to, const char *given, const ch
 }
 
 /*
- * A third of the time of a write to ext4 goes on reserving its blocks one by one. Other file
- * systems gain nothing, and Btrfs would not compress the file. Any error is left to the writes.
+ * A third of the time of a write to ext4 goes on reserving its blocks one by one. Elsewhere
+ * this could do harm: Btrfs would not compress the file. Any error is left to the writes.
  */
 static void preallocate(int fd, uint64_t size)
 {

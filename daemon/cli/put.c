@@ -1,12 +1,19 @@
 #include "daemon/cli/copy.h"
+#include "xprt/base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* What is written between commits, and so at most what a server's restart makes us send again. */
-#define COMMIT_INTERVAL (1024 * MIB)
+/*
+ * What is written before we wait for a commit, and so at most what a server's restart makes us send
+ * again. Each wait idles the link, but a slow disk must be able to commit it all within the
+ * timeout.
+ */
+#define COMMIT_INTERVAL (256 * MIB)
+#define FAST_COMMIT_INTERVAL (1024 * MIB)
+#define FAST_BYTES_PER_SECOND (128 * MIB)
 /* A COMMIT after this much keeps the server's disk busy while more is on its way. */
 #define EARLY_COMMIT_INTERVAL (16 * MIB)
 #define FILE_SHRANK (-1)
@@ -239,16 +246,28 @@ static bool set_attributes(struct put *put)
 	}
 }
 
+static bool fill(struct put *put)
+{
+	uint64_t interval = COMMIT_INTERVAL;
+
+	for (uint64_t offset = 0, end; offset < put->copy.size; offset = end) {
+		uint64_t due = clock_now() + interval / FAST_BYTES_PER_SECOND * SECOND;
+
+		end = MIN(offset + interval, put->copy.size);
+		if (!write_durably(put, offset, end))
+			return false;
+		interval = clock_now() < due ? FAST_COMMIT_INTERVAL : COMMIT_INTERVAL;
+	}
+	return true;
+}
+
 static bool fill_and_rename(struct put *put)
 {
 	struct copy *copy = &put->copy;
 	RENAME3args args = { name_in(&put->dir, put->temporary), name_in(&put->dir, put->name) };
 	RENAME3res results;
 
-	for (uint64_t offset = 0; offset < copy->size; offset += COMMIT_INTERVAL)
-		if (!write_durably(put, offset, MIN(offset + COMMIT_INTERVAL, copy->size)))
-			return false;
-	return is_unchanged(put) && set_attributes(put) &&
+	return fill(put) && is_unchanged(put) && set_attributes(put) &&
 	       nfs_call(&copy->remote, &nfs_rename, &args, 0, &results, copy->url.path);
 }
 
