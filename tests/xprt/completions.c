@@ -362,6 +362,20 @@ static void takes_a_flush_for_no_error(void)
 	stop();
 }
 
+static void waits_to_hear_why_connecting_failed(void)
+{
+	struct qp qp;
+
+	open_qp(&qp, 8, 1);
+	qp.established = false;
+	complete_last(IBV_WC_WR_FLUSH_ERR);
+	CU_ASSERT_FALSE(qp.closing);
+	qp_fail(&qp, -EPROTONOSUPPORT, "not MPA");
+	run_passes(10);
+	CU_ASSERT(failure == -EPROTONOSUPPORT && was_drained);
+	stop();
+}
+
 static void frees_a_queue_pair_only_behind_its_entries(void)
 {
 	struct qp qp;
@@ -388,6 +402,7 @@ CU_TestInfo cases[] = {
 	CASE(chains_posts_within_the_send_queue),
 	CASE(arms_a_send_cq_only_for_what_is_awaited),
 	CASE(takes_a_flush_for_no_error),
+	CASE(waits_to_hear_why_connecting_failed),
 	CASE(frees_a_queue_pair_only_behind_its_entries),
 	CU_TEST_INFO_NULL,
 };

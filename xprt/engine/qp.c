@@ -29,6 +29,9 @@ static bool check(struct qp *qp, int rc, const char *action)
 
 static bool completed_well(struct qp *qp, const struct wc *wc)
 {
+	/* While we connect, the provider is about to say why that failed. */
+	if (wc->status == IBV_WC_WR_FLUSH_ERR && !qp->passive && !qp->established)
+		return false;
 	/* A flush only echoes an earlier failure, or the peer's disconnection. */
 	if (wc->status == IBV_WC_WR_FLUSH_ERR)
 		qp_fail(qp, -ECONNRESET, "the connection ended");

@@ -69,11 +69,13 @@ static void received(struct cqe *cqe, const struct wc *wc)
 	struct buf *buf = rep_retire(rep, wc);
 
 	rdma->receives--;
+	if (!buf)
+		return;
 	/* A device can deliver the first call before the event that says we are connected. */
-	if (buf && rdma->qp.passive && !rdma->qp.established)
+	if (rdma->qp.passive && !rdma->qp.established)
 		qp_report_established(&rdma->qp, NULL);
 	/* Replies that came before the connection was lost are still good. */
-	if (buf && (!rdma->connection.xprt.closing || rdma->connection.xprt.calls))
+	if (!rdma->connection.xprt.closing || rdma->connection.xprt.calls)
 		sort_message(rdma, buf, wc);
 	else
 		buf_put(buf);
